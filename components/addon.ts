@@ -20,6 +20,7 @@ import { milestoneCommand, resultOf, runnerCommand, teardownCommand } from "./ru
 
 const MOST_WITHOUT_MILESTONE = 4;
 
+/** @internal */
 export interface AddonArgs {
   readonly cluster: Cluster;
   readonly plan: AddonPlan;
@@ -45,15 +46,16 @@ export class Addon extends pulumi.ComponentResource {
   readonly ready: readonly pulumi.Resource[];
   /** Resolves once it works. */
   readonly output: pulumi.Output<AddonOutput>;
-  /** Changes when any of its Services is changed or made anew, and with it perhaps a load balancer's address. */
+  /** @internal Changes when any of its Services is changed or made anew, and with it perhaps a load balancer's address. */
   readonly serviceRevision: pulumi.Output<string>;
-  /** Changes when any of its objects does. */
+  /** @internal Changes when any of its objects does. */
   readonly revision: string;
 
   private last: readonly pulumi.Resource[];
   private readonly applied: Applied[] = [];
   private readonly checks: ReadinessCheck[] = [];
 
+  /** @internal */
   constructor(
     private readonly name: string,
     private readonly args: AddonArgs,

@@ -7,11 +7,12 @@ import type { KubeObject } from "../transforms/object";
 import { showProgress, withPlainErrors } from "./messages";
 import { outageHooks } from "./outage-hooks";
 
-/** Reads from the program itself, so in preview too. */
+/** @internal Reads from the program itself, so in preview too. */
 export function readCluster<T>(connection: Connection, read: (session: Session) => Promise<T>): Promise<T> {
   return withPlainErrors(async () => read(await openSession(connection, PREFLIGHT_SECONDS, showProgress)));
 }
 
+/** @internal */
 export interface ClusterArgs {
   readonly context: string;
   /** A kubeconfig's contents. Default: the files that kubectl would read. */
@@ -34,6 +35,7 @@ export class Cluster extends pulumi.ComponentResource {
 
   private readonly adoptions: { serves(object: KubeObject): boolean; begun: pulumi.Output<unknown> }[] = [];
 
+  /** @internal */
   constructor(name: string, args: ClusterArgs, opts?: pulumi.ComponentResourceOptions) {
     super("cluster-addons:index:Cluster", name, {}, opts);
     this.context = args.context;
