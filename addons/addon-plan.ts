@@ -13,6 +13,7 @@ import { fitForAks } from "./azure/aks-objects";
 import type { BuiltIn, Finalizers, Needs } from "./built-in";
 import { BUILT_INS } from "./built-ins";
 import { markCrd } from "./crds";
+import { skippedHookWarnings } from "./hooks";
 import type { ManifestObject } from "./manifest";
 import { settleObjects, withNamespaces } from "./namespaces";
 import { applyPatches, isTarget, requireFlags } from "./patches";
@@ -24,6 +25,7 @@ export interface LoadedAddon {
   readonly settings: AddonSettings;
   readonly source: Source;
   readonly manifest: readonly ManifestObject[];
+  readonly skippedHooks?: readonly KubeObject[];
 }
 
 export interface AddonPlan {
@@ -61,12 +63,16 @@ export interface StackContext {
   readonly addonNamespaces: readonly string[];
 }
 
-export function planAddon({ name, settings, source, manifest }: LoadedAddon, stack: StackContext): AddonPlan {
+export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
+  const { name, settings, source, manifest, skippedHooks = [] } = loaded;
   const builtIn = BUILT_INS.get(name);
   const placement = settings.placement ?? stack.settings.placement;
   const namespace = settings.namespace ?? builtIn?.namespace;
   const given = settleObjects(name, manifest, namespace, stack.crds);
-  const objects = settings.existing ? [] : customise(name, given, settings, stack);
+  const hooks = settings.existing
+    ? []
+    : skippedHooks.map((hook) => ({ ...hook, metadata: { namespace, ...hook.metadata } }));
+  const objects = settings.existing ? [] : customise(name, given, hooks, settings, stack);
   const crds = objects.filter(travelsWithCrds);
   const phaseOf = (object: KubeObject): Phase => builtIn?.phaseOf?.(object) ?? usualPhaseOf(object, crds);
   const givenCrds = given.filter(travelsWithCrds);
@@ -94,7 +100,11 @@ export function planAddon({ name, settings, source, manifest }: LoadedAddon, sta
       const ours = claim(leaveWaitingToChecks(place(fitted, placement)), stack.owner, name);
       return settings.adopt ? overrule(ours) : ours;
     },
-    warnings: [...(builtIn?.warning ? [builtIn.warning] : []), ...narrowedDaemonSets(name, objects, placement)],
+    warnings: [
+      ...(builtIn?.warning ? [builtIn.warning] : []),
+      ...skippedHookWarnings(name, hooks),
+      ...narrowedDaemonSets(name, objects, placement),
+    ],
   };
 }
 
@@ -102,13 +112,14 @@ export function planAddon({ name, settings, source, manifest }: LoadedAddon, sta
 function customise(
   name: string,
   given: readonly KubeObject[],
+  skippedHooks: readonly KubeObject[],
   { replicas, excludedNamespaces = [], patches = [] }: AddonSettings,
   stack: StackContext,
 ): KubeObject[] {
   const shape = { replicas: replicas ?? 1, excludedNamespaces: [...stack.addonNamespaces, ...excludedNamespaces] };
   const shaped = BUILT_INS.get(name)?.reshape?.(given, shape) ?? given;
   const replicated = shaped.flatMap((object) => replicate(object, replicas));
-  const patched = applyPatches(`addons.${name}`, replicated, patches);
+  const patched = applyPatches(`addons.${name}`, replicated, patches, skippedHooks);
   requireFlags(name, BUILT_INS.get(name)?.neededFlags ?? [], replicated, patched);
   return withNamespaces(patched, stack.broughtNamespaces);
 }

@@ -1,9 +1,11 @@
 /** From the bytes of a manifest to its objects. */
 import { Failure } from "../config/failure";
 import { decodeText } from "../config/text";
-import { fieldsAt, isFields, listAt, textAt, valueAt } from "../transforms/fields";
+import { fieldsAt, isFields, listAt, mergeAt, textAt, valueAt } from "../transforms/fields";
 import { CRD, isCustom, podSpecPath } from "../transforms/kinds";
 import { groupKind, isKubeObject, type KubeObject, nameOf } from "../transforms/object";
+import { isSkippedHook } from "./hooks";
+import { isSecretObject, problemInSecret, withoutAppliedCopy } from "./secret-objects";
 import { readYaml } from "./yaml";
 
 export interface ManifestObject {
@@ -34,13 +36,19 @@ function objectsIn(value: unknown, origin: string): ManifestObject[] {
       "save the output of kubectl kustomize, and name that file.",
     );
   }
+  if (isFields(value) && isSkippedHook(value)) {
+    // It is only ever named, in a warning. Helm lets a hook have a generated name.
+    const name = textAt(value, "metadata", "name") ?? textAt(value, "metadata", "generateName");
+    const object = mergeAt(value, ["metadata"], { name });
+    if (isKubeObject(object)) return [{ object, origin }];
+  }
   if (!isKubeObject(value)) {
     const missing = ["apiVersion", "kind", "metadata.name"].filter((path) => !textAt(value, ...path.split(".")));
     throw new Failure("bad-input", `${origin} is not a Kubernetes object: it has no ${missing.join(", ")} as text.`);
   }
   const problem = problemIn(value);
   if (problem) throw new Failure("bad-input", `${origin} ${nameOf(value)}: ${problem}.`);
-  return [{ object: value, origin }];
+  return [{ object: withoutAppliedCopy(value), origin }];
 }
 
 /** What our transforms would otherwise skip, overwrite or round without a word. */
@@ -64,6 +72,8 @@ export function problemIn(object: KubeObject): string | undefined {
     const value = valueAt(object, ...path);
     if (value !== undefined && !fits(value)) return `${path.join(".")} must be ${expected}`;
   }
+  const quotable = isSecretObject(object) ? problemInSecret(object) : undefined;
+  if (quotable) return quotable;
   // The bounds in a CRD's schema are floating-point numbers to Kubernetes too.
   return groupKind(object) !== CRD && hasHugeInteger(object) ? "a number is too large to keep exactly" : undefined;
 }

@@ -14,11 +14,17 @@ export function isTarget({ target }: Patch, { kind, metadata }: KubeObject): boo
 }
 
 /** Applies the patches of a `section` such as `edge`, in order. One that matches nothing is an error: an upgrade may have renamed its target. */
-export function applyPatches(section: string, objects: readonly KubeObject[], patches: readonly Patch[]): KubeObject[] {
+export function applyPatches(
+  section: string,
+  objects: readonly KubeObject[],
+  patches: readonly Patch[],
+  skipped: readonly KubeObject[] = [],
+): KubeObject[] {
   let patched = [...objects];
   for (const [index, patch] of patches.entries()) {
     const setting = `${section}.patches[${index}]`;
-    if (!patched.some((object) => isTarget(patch, object))) throw unmatched(setting, patch, patched);
+    // A patch for an object that the manifest has, but that is not installed, does nothing.
+    if (![...patched, ...skipped].some((object) => isTarget(patch, object))) throw unmatched(setting, patch, patched);
     patched = patched.flatMap((object) => {
       if (!isTarget(patch, object)) return object;
       return asks(patch.patch, "delete") ? [] : patchObject(setting, object, patch);

@@ -15,7 +15,7 @@ import { bringsGatewayApi, inOrder } from "./order";
 import { PHASES, travelsWithCrds } from "./phases";
 import { sourceOf } from "./source";
 import { addonNamespaces, broughtNamespaces } from "./stack-namespaces";
-import { loadManifest, type Store } from "./store";
+import { loadSource, type Store } from "./store";
 import { refuseTwins } from "./twins";
 
 export interface Plan {
@@ -39,7 +39,7 @@ export async function loadPlan(settings: Settings, owner: Owner, store: Store): 
     const entry = settings.addons[name];
     const own = typeof entry === "object" ? entry : {};
     const source = sourceOf(name, own);
-    return { name, settings: own, source, manifest: await loadManifest(source, store) };
+    return { name, settings: own, source, ...(await loadSource(source, store)) };
   });
   return planStack(settings, owner, await allOrRefuse(loaded));
 }

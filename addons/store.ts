@@ -6,7 +6,9 @@ import { join, posix, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, Failure, messageOf } from "../config/failure";
 import { sha256 } from "../transforms/digest";
+import type { KubeObject } from "../transforms/object";
 import { type DownloadOptions, download, LARGEST_MANIFEST_BYTES } from "./download";
+import { isSkippedHook } from "./hooks";
 import { type ManifestObject, readManifest } from "./manifest";
 import { type Source, type UrlSource, withoutQuery } from "./source";
 
@@ -22,14 +24,28 @@ export function storeAt(folder: string, report: (line: string) => void): Store {
   return { folder, cache, mirror: process.env.CLUSTER_ADDONS_MANIFESTS || undefined, clock: { sleep }, report };
 }
 
+export interface LoadedSource {
+  /** The objects to install. */
+  readonly manifest: ManifestObject[];
+  /** Helm's delete, rollback and test hooks. */
+  readonly skippedHooks: readonly KubeObject[];
+}
+
 export async function loadManifest(source: Source, store: Store): Promise<ManifestObject[]> {
+  return (await loadSource(source, store)).manifest;
+}
+
+export async function loadSource(source: Source, store: Store): Promise<LoadedSource> {
   try {
     const objects =
       "url" in source
         ? readManifest(await pinnedBytes(source, store), withoutQuery(source.url))
         : await localObjects(source, store);
-    if (objects.length > 0) return objects;
-    throw new Failure("bad-input", `addons.${source.addon}.manifest holds no Kubernetes objects.`);
+    const manifest = objects.filter(({ object }) => !isSkippedHook(object));
+    const skippedHooks = objects.map(({ object }) => object).filter(isSkippedHook);
+    if (manifest.length > 0) return { manifest, skippedHooks };
+    const but = skippedHooks.length > 0 ? " but Helm's delete, rollback or test hooks" : "";
+    throw new Failure("bad-input", `addons.${source.addon}.manifest holds no Kubernetes objects${but}.`);
   } catch (error) {
     if (!(error instanceof Error && "syscall" in error)) throw error;
     throw new Failure(

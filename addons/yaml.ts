@@ -101,9 +101,14 @@ function parse(chunk: string, file: string, firstLine: number, schema: Schema): 
   // The parser's own message quotes the file, which may hold secrets.
   throw new Failure(
     "bad-input",
-    `${file}:${firstLine + (read.mark?.line ?? 0)} is not valid YAML: ${read.reason}.`,
+    `${file}:${firstLine + (read.mark?.line ?? 0)} is not valid YAML: ${withoutQuoted(read.reason)}.`,
     remedyFor(chunk, read),
   );
+}
+
+/** An unquoted password that starts with * or ! is read as an alias or a tag, which the reason names. */
+function withoutQuoted(reason: string): string {
+  return reason.replace(/(?<=alias|tag handle) ".*| (with )?!<.*|(?<=such characters): .*/s, "");
 }
 
 function tryToLoad(chunk: string, schema: Schema): unknown[] | YAMLException {
@@ -135,6 +140,7 @@ function withFlowIndented(chunk: string, error: YAMLException, schema: Schema): 
 function remedyFor(chunk: string, { reason }: YAMLException): string | undefined {
   if (/^```/m.test(chunk)) return "remove the Markdown fence lines (```).";
   if (/(^|[\s[,])\*\./m.test(chunk)) return 'put a wildcard in quotes, as in "*.example.org".';
+  if (/^(unidentified alias|unknown scalar tag)/.test(reason)) return "put a value that starts with * or ! in quotes.";
   if (chunk.includes("\u00a0")) return "replace the non-breaking spaces with plain ones.";
   return reason === UNDER_INDENTED ? "close the bracket or quote above, or indent this line further." : undefined;
 }
