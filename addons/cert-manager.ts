@@ -40,6 +40,10 @@ export function lacksGatewayApi(objects: readonly KubeObject[]): boolean {
   return controller !== undefined && !argsOf(controller, CONTAINER).some(enables);
 }
 
+export function hasGatewayFlag(objects: readonly KubeObject[]): boolean {
+  return argsOf(objects.find(isController), CONTAINER).some((arg) => /^--enable-gateway-api(=true)?$/.test(arg));
+}
+
 /** The image of the HTTP-01 solver pods, which only an argument of the controller names. */
 export function solverImageIn(objects: readonly KubeObject[]): string | undefined {
   return argsOf(objects.find(isController), CONTAINER)

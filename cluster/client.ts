@@ -136,8 +136,9 @@ export class Client {
   private async send(request: ApiRequest, alsoFine: readonly number[] = []): Promise<ApiReply> {
     const reply = await this.transport(request);
     if ((reply.status >= 200 && reply.status < 300) || alsoFine.includes(reply.status)) return reply;
-    const reason = reply.body.startsWith("{") ? textAt(parse(reply), "message") : undefined;
-    throw refusedRequest(reply.status, reason ?? reply.body.trim().slice(0, 200));
+    const refusal = reply.body.startsWith("{") ? parse(reply) : undefined;
+    const message = textAt(refusal, "message") ?? reply.body.trim().slice(0, 200);
+    throw refusedRequest(reply.status, message, textAt(refusal, "reason"));
   }
 
   private async read(path: string): Promise<unknown> {

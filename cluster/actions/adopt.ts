@@ -1,7 +1,7 @@
 /** The two writes that taking over somebody else's install needs. */
-import { fieldsAt } from "../../transforms/fields";
 import { annotationOf, groupOf, nameOf, type ObjectRef } from "../../transforms/object";
 import { OWNER_ANNOTATION } from "../../transforms/ownership";
+import { viewOf } from "../../transforms/views";
 import { allOf, failed, progressing, ready, type Verdict } from "../readiness/verdict";
 import type { Session } from "../session";
 
@@ -22,11 +22,11 @@ export interface Reuse {
   readonly issuer: ObjectRef;
 }
 
-/** The copy names our issuer. With another's name on it, or none, cert-manager would reissue it at once. */
+/** The copy names our issuer. If it named another issuer, or none, cert-manager would reissue it at once. */
 export async function copyCertificate({ client, wait }: Session, { from, to, issuer }: Reuse): Promise<void> {
   await wait.until("https.reuseSecret", async (): Promise<Verdict> => {
     if (await client.get(to)) return ready(`${nameOf(to)} exists already, and is kept`);
-    const data = fieldsAt(await client.get(from), "data");
+    const data = viewOf("Secret", await client.get(from))?.data ?? {};
     if (!data["tls.crt"] || !data["tls.key"]) {
       return failed(
         `${nameOf(from)} is missing, or has no tls.crt and tls.key`,

@@ -52,16 +52,16 @@ export async function applyCrds(session: Session, store: Store, task: CrdsTask):
   return awaited.map(({ name }) => name);
 }
 
-/** `ours` names those that may be written to. */
+/** `applied` names the CRDs that this run wrote. Only those may be annotated. */
 async function awaitEstablished(
   { client, wait }: Session,
   subject: string,
   crds: readonly ObjectRef[],
-  ours: readonly string[],
+  applied: readonly string[],
 ): Promise<void> {
   let pending = crds;
   wait.onStall(STALLED_MS, async () => {
-    for (const ref of pending) if (ours.includes(nameOf(ref))) await touch(client, ref);
+    for (const ref of pending) if (applied.includes(nameOf(ref))) await touch(client, ref);
   });
   await wait.until(subject, async () => {
     const verdicts = await Promise.all(pending.map((ref) => probeObjects(client, [ref])));
@@ -71,7 +71,10 @@ async function awaitEstablished(
   });
 }
 
-/** An API server that restarted while it established a CRD goes on only when the CRD changes, or 5 minutes later. */
+/**
+ * If the API server restarts while it establishes a CRD, it looks at that CRD again only when it changes, or after 5 minutes.
+ * So we add an annotation and remove it.
+ */
 async function touch(client: Client, ref: ObjectRef): Promise<void> {
   for (const value of ["true", null]) {
     await client.patch(ref, { metadata: { annotations: { "cluster-addons/touched": value } } });

@@ -2,8 +2,9 @@
 
 import type { Finalizers } from "../../addons/built-in";
 import { GATEWAY_API } from "../../addons/edge/gateway";
-import { textAt, textsAt } from "../../transforms/fields";
+import { textsAt } from "../../transforms/fields";
 import { type KubeObject, nameOf, type ObjectRef, refTo } from "../../transforms/object";
+import { viewsOf } from "../../transforms/views";
 import type { Client } from "../client";
 import { ACME_API, belongsTo } from "../readiness/issuance";
 import { failed, progressing, ready, type Verdict } from "../readiness/verdict";
@@ -25,7 +26,7 @@ export async function awaitChallenges({ client, wait }: Session, { name, namespa
 export async function releaseGatewayClass({ client, wait }: Session, ref: ObjectRef): Promise<void> {
   await wait.until(nameOf(ref), async (): Promise<Verdict> => {
     const gateways = await client.list({ apiVersion: GATEWAY_API, kind: "Gateway" });
-    const users = gateways.filter((gateway) => textAt(gateway, "spec", "gatewayClassName") === ref.name);
+    const users = viewsOf("Gateway", gateways).filter(({ spec }) => spec?.gatewayClassName === ref.name);
     if (users.length > 0) {
       return failed(
         `it is still used by ${users.map(nameOf).join(", ")}`,
@@ -38,7 +39,7 @@ export async function releaseGatewayClass({ client, wait }: Session, ref: Object
   });
 }
 
-/** Other teams' objects are kept. With a gone controller's finalizer on them, their namespaces could never be deleted. */
+/** Other teams' objects are kept. If they kept a removed controller's finalizer, their namespaces could never be deleted. */
 export async function dropFinalizers({ client, wait }: Session, { kinds, domain }: Finalizers): Promise<void> {
   await wait.retry(`the finalizers of ${domain}`, async () => {
     for (const object of (await Promise.all(kinds.map((kind) => client.list(kind)))).flat()) {
@@ -47,7 +48,7 @@ export async function dropFinalizers({ client, wait }: Session, { kinds, domain 
   });
 }
 
-/** Returns whether it had any of that domain. */
+/** Removes the finalizers of that domain, and returns whether there were any. */
 export async function withoutFinalizers(client: Client, object: KubeObject, domain: string): Promise<boolean> {
   const all = textsAt(object, "metadata", "finalizers");
   const finalizers = all.filter((finalizer) => !finalizer.includes(domain));

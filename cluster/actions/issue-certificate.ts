@@ -1,7 +1,7 @@
 /** Watches a Certificate until it is issued, and gets it out of cert-manager's back-off, within the retry budget. */
 import { Failure } from "../../config/failure";
-import { fieldsAt, listAt, textAt } from "../../transforms/fields";
-import { type KubeObject, nameOf, type ObjectRef } from "../../transforms/object";
+import { nameOf, type ObjectRef } from "../../transforms/object";
+import { type Live, viewOf } from "../../transforms/views";
 import type { Client } from "../client";
 import { conditionOf } from "../readiness/conditions";
 import { ONLY_PRIVATE, passGate } from "../readiness/gate";
@@ -26,15 +26,15 @@ export interface CertificateTask {
 }
 
 export function issueCertificate(session: Session, task: CertificateTask): Promise<void> {
-  return seeThrough(session, task, judgeIssuance, "pulumi up");
+  return awaitWithRetries(session, task, judgeIssuance, "pulumi up");
 }
 
 /** Also retries while the old certificate is still valid. */
 export function renewCertificate(session: Session, task: CertificateTask): Promise<void> {
-  return seeThrough(session, task, judgeRenewal, "cluster-addons retry-certificate");
+  return awaitWithRetries(session, task, judgeRenewal, "cluster-addons retry-certificate");
 }
 
-async function seeThrough(
+async function awaitWithRetries(
   session: Session,
   task: CertificateTask,
   judge: IssuanceJudge,
@@ -48,7 +48,7 @@ async function seeThrough(
     const refusal = refuseRetry(failure, retries, wait.elapsed(), command);
     if (refusal) throw refusal;
     for (const reason of failure.reasons) wait.report(`Issuance failed: ${reason}`);
-    refuseIfHidden(await passGate(session, task.site, task.issuer), failure, command);
+    refuseIfPrivate(await passGate(session, task.site, task.issuer), failure, command);
     await wait.until(`retry ${retries + 1} of ${RETRIES_PER_RUN}`, () =>
       startAttempt(session.client, task.certificate, failure),
     );
@@ -84,21 +84,21 @@ function refuseRetry(failure: FailedIssuance, retries: number, elapsed: string, 
 }
 
 /** The CA has confirmed what the gate suspected, so a retry would only use up validations. */
-function refuseIfHidden(hidden: readonly string[], { reasons }: FailedIssuance, command: string): void {
-  if (hidden.length === 0 || !reasons.some((reason) => reason.includes("no valid A records found"))) return;
+function refuseIfPrivate(privateHosts: readonly string[], { problem }: FailedIssuance, command: string): void {
+  if (privateHosts.length === 0 || !problem.noPublicAddress) return;
   throw new Failure(
     "not-ready",
-    `The certificate was not issued: ${hidden.join(", ")} ${ONLY_PRIVATE}.`,
+    `The certificate was not issued: ${privateHosts.join(", ")} ${ONLY_PRIVATE}.`,
     `give the edge a public address (on k3s, with --node-external-ip) or use DNS-01, then run ${command} again.`,
   );
 }
 
 /**
- * Sets Issuing=True, which bypasses the back-off. Its time must be the server's. In the second of the failure or before,
- * cert-manager takes the failed request for the new one; in the future, it fails and retries without end.
+ * Sets Issuing=True, which bypasses the back-off. The condition's time must be the API server's. If it is not later than
+ * the failure, cert-manager takes the failed request for the new one. If it is in the future, cert-manager retries without end.
  */
 async function startAttempt(client: Client, ref: ObjectRef, failure: FailedIssuance): Promise<Verdict> {
-  const certificate = await client.get(ref);
+  const certificate = viewOf("Certificate", await client.get(ref));
   if (!certificate || progressOf(certificate) !== progressOf(failure.certificate)) {
     return ready("not needed: cert-manager has moved on by itself");
   }
@@ -112,22 +112,20 @@ async function startAttempt(client: Client, ref: ObjectRef, failure: FailedIssua
     observedGeneration: certificate.metadata.generation,
     lastTransitionTime: formatTime(now),
   };
-  const others = listAt(certificate, "status", "conditions").filter(
-    (condition) => textAt(condition, "type") !== "Issuing",
-  );
+  const others = certificate.status?.conditions?.filter(({ type }) => type !== "Issuing") ?? [];
   await client.replaceStatus({
     ...certificate,
-    status: { ...fieldsAt(certificate, "status"), conditions: [...others, issuing] },
+    status: { ...certificate.status, conditions: [...others, issuing] },
   });
   return ready("started");
 }
 
-/** Changes when anybody starts or finishes an attempt, which the budget has then not been asked about. */
-function progressOf(certificate: KubeObject): string {
+/** Changes when anybody starts or finishes an attempt. Our decision to retry is then out of date. */
+function progressOf(certificate: Live<"Certificate">): string {
   return [
     certificate.metadata.uid,
     isIssued(certificate),
     conditionOf(certificate, "Issuing")?.status,
-    textAt(certificate, "status", "lastFailureTime"),
+    certificate.status?.lastFailureTime,
   ].join();
 }

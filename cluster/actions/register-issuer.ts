@@ -1,25 +1,26 @@
 /** Waits for an issuer. cert-manager never repeats a registration that the CA refused, so this asks it to, once. */
 import { nameOf, type ObjectRef } from "../../transforms/object";
+import { parseAcmeProblem } from "../readiness/acme-messages";
 import { conditionOf, isFalse, wordsOf } from "../readiness/conditions";
 import { judge } from "../readiness/judges";
-import { formatTime, timeNamedIn } from "../readiness/retry-budget";
+import { formatTime } from "../readiness/retry-budget";
 import { failed, progressing, type Verdict } from "../readiness/verdict";
 import type { Session } from "../session";
 
-/** A second refusal leaves the status as it was, so only time tells that it came. */
+/** A second refusal does not change the status, so we assume one if nothing has changed after this long. */
 const ANSWER_MS = 10_000;
-const REFUSED = /\b4\d\d urn:|HTTP 4\d\d\b/;
 
 export async function awaitIssuer({ client, wait }: Session, ref: ObjectRef): Promise<void> {
   let askedAt: number | undefined;
   await wait.until(nameOf(ref), async (): Promise<Verdict> => {
     const issuer = await client.get(ref);
     const condition = issuer && conditionOf(issuer, "Ready");
-    if (!isFalse(condition) || !REFUSED.test(condition.message)) return judge(issuer);
+    const problem = isFalse(condition) ? parseAcmeProblem(condition.message) : undefined;
+    if (!problem?.refused) return judge(issuer);
 
     const detail = `the CA refused the account: ${wordsOf(condition)}`;
     const now = await client.serverTime();
-    const named = timeNamedIn(condition.message) ?? 0;
+    const named = problem.retryAt ?? 0;
     if (named > now)
       return failed(detail, `run pulumi up again after ${formatTime(named)}, the time that the CA named.`);
     if (askedAt === undefined) {

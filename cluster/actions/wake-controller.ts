@@ -3,21 +3,39 @@
  * restarted itself. Its proxies go on serving, although a request may get a 503 as they reconnect.
  */
 import type { EdgeTarget } from "../../addons/edge/edge";
+import { viewOf, viewsOf } from "../../transforms/views";
+import type { Client } from "../client";
+import { isHealthy } from "../readiness/pod-trouble";
+import { instabilityOf } from "../readiness/restarts";
+import { isOnly } from "../readiness/verdict";
 import type { Session } from "../session";
 
 const STALLED_MS = 30_000;
-/** A status that is missing or stale. A refusal is neither. */
-const MAY_BE_LOST = /^(Gateway|GatewayClass|HTTPRoute) .*( yet|Waiting for controller|routes attached)$/;
 
-/** Restarts the controller, at most once, if a wait stalls on nothing but the statuses that it writes. */
-export function wakingController(session: Session, { controller }: EdgeTarget): Session {
+/** Restarts the controller, at most once, if a wait stalls on nothing but Gateway API statuses that it should have written. */
+export function wakingController(session: Session, edge: EdgeTarget): Session {
   const { client, wait } = session;
+  const { controller } = edge;
   let restarted = false;
-  wait.onStall(STALLED_MS, async (detail) => {
-    if (!controller || restarted || !detail.split("\n").every((line) => MAY_BE_LOST.test(line))) return;
-    for (const pod of await client.list({ apiVersion: "v1", kind: "Pod", ...controller })) await client.delete(pod);
+  wait.onStall(STALLED_MS, async (verdict) => {
+    if (!controller || restarted || !isOnly("gateway-status-missing", verdict)) return;
+    if (!(await isInOurClass(client, edge))) return;
+    const now = await client.serverTime();
+    const pods = viewsOf("Pod", await client.list({ apiVersion: "v1", kind: "Pod", ...controller }));
+    // A controller that is down or crashing has not lost a status, and deleting its pods would only lose their logs.
+    const working = pods.filter((pod) => !pod.metadata.deletionTimestamp && isHealthy(pod) && !instabilityOf(pod, now));
+    if (working.length === 0) return;
+    for (const pod of working) await client.delete(pod);
     restarted = true;
     wait.report("Restarting Envoy Gateway's controller, which may have lost a status.");
   });
   return session;
+}
+
+/** The controller ignores a Gateway that is gone or has moved to another class, and any Gateway whose class is gone. */
+async function isInOurClass(client: Client, { addressOf, gatewayClass }: EdgeTarget): Promise<boolean> {
+  if (!gatewayClass) return true;
+  const [gateway, liveClass] = await Promise.all([client.get(addressOf), client.get(gatewayClass)]);
+  const exist = [gateway, liveClass].every((object) => object && !object.metadata.deletionTimestamp);
+  return exist && viewOf("Gateway", gateway)?.spec?.gatewayClassName === gatewayClass.name;
 }

@@ -19,7 +19,7 @@ const LEAVING_WORDS: Record<Leaving, string> = {
 interface Candidate {
   readonly pods: PlannedPods;
   readonly requests: Amounts;
-  /** The nodes that take them now, and those that will once a taint has passed. */
+  /** The nodes that take them now, and those that will once a transient taint has cleared. */
   readonly open: readonly NodeRoom[];
   readonly opening: readonly NodeRoom[];
 }
@@ -31,7 +31,7 @@ export function judgeCapacity(survey: Survey): Findings {
   const unreadable = all
     .filter((candidate) => !isReadable(candidate))
     .map(({ pods }) => `Capacity is not checked for ${pods.name}: a request or limit is not a quantity.`);
-  // Pods that fit no node at all are the scheduling check's to tell of.
+  // The scheduling check reports the pods that fit no node at all.
   const candidates = all.filter((each) => isReadable(each) && each.open.length + each.opening.length > 0);
   const { refusals, warnings } = judgeCandidates(candidates, survey);
   return { refusals, warnings: [...unreadable, ...warnings] };
@@ -43,7 +43,7 @@ function candidateOf(pods: PlannedPods, rooms: readonly NodeRoom[]): Candidate {
   for (const room of rooms) {
     const found = obstacles(pods.spec, room.node, pods.life === "daemon");
     if (found.length === 0) open.push(room);
-    else if (found.every(({ passing }) => passing)) opening.push(room);
+    else if (found.every(({ transient }) => transient)) opening.push(room);
   }
   return { pods, requests: requestsOf(pods.spec), open, opening };
 }
@@ -52,13 +52,13 @@ function judgeCandidates(candidates: readonly Candidate[], survey: Survey): Find
   const missing = demandsNow(candidates, survey);
   const risky = atRisk(missing);
   if (risky.length === 0) return { refusals: [], warnings: [] };
-  const shortages = momentsOf(demandsAtBest(candidates, survey), survey).flatMap(shortagesOf);
+  const shortages = concurrentSets(demandsAtBest(candidates, survey), survey).flatMap(shortagesOf);
   if (shortages.length === 0) {
     const demands = missing.filter(({ pods }) => risky.includes(pods));
     return { refusals: [], warnings: [describeRisk(demands, missing, candidates, survey)] };
   }
   const found = shortages
-    // What is short for some pods alone is also short when the solver joins them.
+    // A shortage shows again in each later set that has the same pods. It is reported once.
     .filter(({ demands }, index) => !shortages.slice(0, index).some((earlier) => overlap(earlier.demands, demands)))
     .map((shortage) =>
       refuseUnless(
@@ -106,7 +106,7 @@ function demandsAtBest(candidates: readonly Candidate[], survey: Survey): Demand
 }
 
 /** The sets of pods that have to run at the same time for `up` to succeed. */
-function momentsOf(demands: readonly Demand[], { ranBefore }: Survey): Demand[][] {
+function concurrentSets(demands: readonly Demand[], { ranBefore }: Survey): Demand[][] {
   const staying = demands.filter(({ pods }) => pods.life === "lasting" || pods.life === "daemon");
   const turns = demands
     .filter(({ pods }) => pods.life === "brief" && !ranBefore.has(pods))

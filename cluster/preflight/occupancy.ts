@@ -1,6 +1,5 @@
-/** Sums up what the cluster's pods take of each node. It keeps no pod, so its size follows the nodes alone. */
-import { fieldsAt, numberAt, textAt, valueAt } from "../../transforms/fields";
-import type { KubeObject } from "../../transforms/object";
+/** Sums up what the cluster's pods take of each node. It keeps only sums, so its memory does not grow with the pods. */
+import type { Live } from "../../transforms/views";
 import { type Amounts, amountsOf, fitsIn, minus, NOTHING, plus } from "./amounts";
 import { obstacles } from "./node-fit";
 import { isBrief, type PlannedPods } from "./planned-pods";
@@ -15,14 +14,14 @@ export class NodeRoom {
   readonly running = new Map<PlannedPods, number>();
   readonly leaving = new Set<Leaving>();
   private taken = NOTHING;
-  private takenForGood = NOTHING;
+  private takenPermanently = NOTHING;
   private takenByUs = NOTHING;
 
-  constructor(readonly node: KubeObject) {}
+  constructor(readonly node: Live<"Node">) {}
 
   addStaying(requests: Amounts): void {
     this.taken = plus(this.taken, requests);
-    this.takenForGood = plus(this.takenForGood, requests);
+    this.takenPermanently = plus(this.takenPermanently, requests);
   }
 
   addLeaving(requests: Amounts, why: Leaving): void {
@@ -40,17 +39,17 @@ export class NodeRoom {
     return minus(this.allocatable() ?? NOTHING, this.taken);
   }
 
-  /** The most that this stack can come to have here. What it holds it keeps, even on a node that is overcommitted. */
+  /** The room that this stack has once all pods that may leave have left. Never less than its running pods use now. */
   freeAtBest(): Amounts {
-    const free = minus(this.allocatable() ?? amountsOf(() => Infinity), this.takenForGood);
+    const free = minus(this.allocatable() ?? amountsOf(() => Infinity), this.takenPermanently);
     return amountsOf((resource) => Math.max(free[resource], this.takenByUs[resource]));
   }
 
   /** Undefined until a joining node reports its size. */
   private allocatable(): Amounts | undefined {
-    const reported = valueAt(this.node, "status", "allocatable");
+    const reported = this.node.status?.allocatable;
     if (reported === undefined) return undefined;
-    const { cpu, memory, pods } = amountsOf((resource) => thousandthsOf(valueAt(reported, resource) ?? 0));
+    const { cpu, memory, pods } = amountsOf((resource) => thousandthsOf(reported[resource] ?? 0));
     return { cpu, memory: Math.ceil(memory / 1000), pods: Math.ceil(pods / 1000) };
   }
 }
@@ -58,37 +57,39 @@ export class NodeRoom {
 export class Occupancy {
   readonly rooms: ReadonlyMap<string, NodeRoom>;
 
-  /** `preemptsBelow` is the highest among all planned pods: what one of them evicts may leave room for another. */
+  /** `preemptsBelow` is the highest priority among the planned pods, since an eviction for one may make room for another. */
   constructor(
-    nodes: readonly KubeObject[],
+    nodes: readonly Live<"Node">[],
     private readonly planned: readonly PlannedPods[],
     private readonly preemptsBelow: number,
   ) {
     this.rooms = new Map(nodes.map((node) => [node.metadata.name, new NodeRoom(node)]));
   }
 
-  add(pod: KubeObject): void {
-    const room = this.rooms.get(textAt(pod, "spec", "nodeName") ?? "");
-    const phase = textAt(pod, "status", "phase");
+  add(pod: Live<"Pod">): void {
+    const room = this.rooms.get(pod.spec?.nodeName ?? "");
+    const phase = pod.status?.phase;
     if (!room || phase === "Succeeded" || phase === "Failed") return;
-    const requests = requestsOf(fieldsAt(pod, "spec"), pod.status);
+    const requests = requestsOf(pod.spec ?? {}, pod.status);
     const ours = this.planned.find((pods) => pods.namespace === pod.metadata.namespace && pods.includes(pod));
     if (pod.metadata.deletionTimestamp) room.addLeaving(requests, "terminating");
     else if (ours && runsAsPlanned(pod, requests, ours, room.node)) room.addOurs(requests, ours);
     else if (ours) room.addLeaving(requests, "replaced");
     else if (isBrief(pod.spec)) room.addLeaving(requests, "brief");
-    else if ((numberAt(pod, "spec", "priority") ?? 0) < this.preemptsBelow) room.addLeaving(requests, "preemptible");
+    else if ((pod.spec?.priority ?? 0) < this.preemptsBelow) room.addLeaving(requests, "preemptible");
     else room.addStaying(requests);
   }
 }
 
 /** Admission may have made the pod larger, and its node may have been tainted or cordoned since. */
-function runsAsPlanned(pod: KubeObject, requests: Amounts, planned: PlannedPods, node: KubeObject): boolean {
+function runsAsPlanned(pod: Live<"Pod">, requests: Amounts, planned: PlannedPods, node: Live<"Node">): boolean {
   const daemon = planned.life === "daemon";
-  const spec = { ...fieldsAt(pod, "spec"), nodeName: undefined };
-  const sinceItStarted = obstacles(spec, node, daemon).map(({ words }) => words);
+  const spec = { ...pod.spec, nodeName: undefined };
+  const sinceItStarted = obstacles(spec, node, daemon);
   return (
     fitsIn(requestsOf(planned.spec), requests) &&
-    obstacles(planned.spec, node, daemon).every(({ words }) => sinceItStarted.includes(words))
+    obstacles(planned.spec, node, daemon).every(({ reason, subject }) =>
+      sinceItStarted.some((known) => known.reason === reason && known.subject === subject),
+    )
   );
 }

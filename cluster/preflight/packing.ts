@@ -64,14 +64,14 @@ function afterDaemons(demands: readonly Demand[]): Demand[] {
     .map((demand) => ({ ...demand, nodes: new Set([...demand.nodes].map((node) => rest.get(node) ?? node)) }));
 }
 
-/** None is found unless no arrangement holds all these pods at once. */
+/** Finds a shortage only if no arrangement holds all these pods at once. */
 export function shortagesOf(demands: readonly Demand[]): Shortage[] {
   const others = afterDaemons(demands);
   const plain = [...daemonShortage(demands.filter(isDaemon)), ...others.flatMap(ownShortage)];
   return plain.length > 0 ? plain : sharedShortage(others);
 }
 
-/** Tells of the nodes that are short for the same DaemonSets as the first. */
+/** Reports the first node that is too small for its DaemonSets, with the others that are too small for the same ones. */
 function daemonShortage(daemons: readonly Demand[]): Shortage[] {
   const short = [...nodesOf(daemons)].filter((node) => !fitsIn(neededBy(on(node, daemons)), node.free));
   if (!short[0]) return [];
@@ -110,23 +110,23 @@ function sharedShortage(all: readonly Demand[]): Shortage[] {
   return [];
 }
 
-/** The pods for which some order of arrival and choice of nodes might leave no room. */
+/** The pods for which some order of arcompetitor and choice of nodes might leave no room. */
 export function atRisk(demands: readonly Demand[]): PlannedPods[] {
   const others = afterDaemons(demands);
   const crowded = (node: Space): boolean => {
-    const comers = on(node, demands).filter((demand) => isDaemon(demand) || fitsIn(demand.requests, node.free));
-    return !fitsIn(neededBy(comers), node.free);
+    const arriving = on(node, demands).filter((demand) => isDaemon(demand) || fitsIn(demand.requests, node.free));
+    return !fitsIn(neededBy(arriving), node.free);
   };
   const crowdedNodes = [...nodesOf(demands.filter(isDaemon))].filter(crowded);
   const allPods = neededBy(others).pods;
-  // To shut a pod out, its rivals have to fill every one of its nodes.
+  // To shut a pod out, its competitors have to fill every one of its nodes.
   const canBeShutOut = (demand: Demand): boolean => {
-    const rivals = others.map((other) => (other === demand ? { ...other, count: other.count - 1 } : other));
+    const competitors = others.map((other) => (other === demand ? { ...other, count: other.count - 1 } : other));
     const met = new Set<Demand>();
     let spent = 0;
     for (const node of demand.nodes) {
-      const here = on(node, rivals);
-      for (const rival of here) met.add(rival);
+      const here = on(node, competitors);
+      for (const competitor of here) met.add(competitor);
       spent += fewestToFill(node, demand.requests, here);
       if (spent >= allPods) return false;
     }
@@ -138,17 +138,17 @@ export function atRisk(demands: readonly Demand[]): PlannedPods[] {
   ].map(({ pods }) => pods);
 }
 
-/** How many of the rivals' pods it takes, at the least, to leave too little for one with these requests. */
-function fewestToFill({ free }: Space, requests: Amounts, rivals: readonly Demand[]): number {
+/** How many of the competitors' pods it takes, at the least, to leave too little for one with these requests. */
+function fewestToFill({ free }: Space, requests: Amounts, competitors: readonly Demand[]): number {
   if (!fitsIn(requests, free)) return 0;
   const byResource = RESOURCES.filter((resource) => requests[resource] > 0).map((resource) => {
     let spare = free[resource] - requests[resource];
     let used = 0;
-    for (const rival of rivals.toSorted((a, b) => b.requests[resource] - a.requests[resource])) {
-      const size = rival.requests[resource];
-      if (size * rival.count > spare) return used + Math.floor(spare / size) + 1;
-      spare -= size * rival.count;
-      used += rival.count;
+    for (const competitor of competitors.toSorted((a, b) => b.requests[resource] - a.requests[resource])) {
+      const size = competitor.requests[resource];
+      if (size * competitor.count > spare) return used + Math.floor(spare / size) + 1;
+      spare -= size * competitor.count;
+      used += competitor.count;
     }
     return Infinity;
   });

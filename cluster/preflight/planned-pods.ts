@@ -4,6 +4,7 @@ import { argsOf } from "../../transforms/containers";
 import { type Fields, fieldsAt, listAt, numberAt, textAt, valueAt, withoutNulls } from "../../transforms/fields";
 import { podSpecPath } from "../../transforms/kinds";
 import { groupKind, type KubeObject, nameOf, type ObjectRef, refTo } from "../../transforms/object";
+import type { Live } from "../../transforms/views";
 
 /** Pods that are all alike. */
 export interface PlannedPods {
@@ -22,7 +23,7 @@ export interface PlannedPods {
   /** The parts whose pods are sure to be running when these brief ones start. */
   readonly after?: readonly string[];
   /** Whether a pod of that namespace is one of these. */
-  includes(pod: KubeObject): boolean;
+  includes(pod: Live<"Pod">): boolean;
 }
 
 type Unplaced = Omit<PlannedPods, "part" | "placementSetting">;
@@ -69,7 +70,7 @@ function workloadPods(object: KubeObject): Unplaced[] {
     includes: (pod) => ownerOf(pod, object.kind) === name,
   };
   // A Deployment's ReplicaSets and a CronJob's Jobs have its name and a suffix.
-  const through = (kind: string) => (pod: KubeObject) => ownerOf(pod, kind)?.replace(/-[^-]+$/, "") === name;
+  const through = (kind: string) => (pod: Live<"Pod">) => ownerOf(pod, kind)?.replace(/-[^-]+$/, "") === name;
   switch (object.kind) {
     case "Deployment":
       return [{ ...pods, includes: through("ReplicaSet") }];
@@ -91,9 +92,8 @@ function workloadPods(object: KubeObject): Unplaced[] {
   }
 }
 
-function ownerOf(pod: KubeObject, kind: string): string | undefined {
-  const owner = listAt(pod, "metadata", "ownerReferences").find((candidate) => textAt(candidate, "kind") === kind);
-  return textAt(owner, "name");
+function ownerOf(pod: Live<"Pod">, kind: string): string | undefined {
+  return pod.metadata.ownerReferences?.find((owner) => owner.kind === kind)?.name;
 }
 
 function parallelismOf(job: unknown): number {
@@ -101,7 +101,7 @@ function parallelismOf(job: unknown): number {
   return Math.min(numberAt(job, "parallelism") ?? 1, numberAt(job, "completions") ?? Infinity);
 }
 
-/** `found` tells where the edge's proxies are. Any other EnvoyProxy has pods only once a Gateway uses it. */
+/** `found` locates the proxy pods of this stack's edge. Any other EnvoyProxy has pods only once a Gateway uses it. */
 function proxyPods(proxy: KubeObject, found: { namespace: string; labelSelector: string } | undefined): Unplaced[] {
   const deployment = valueAt(proxy, "spec", "provider", "kubernetes", "envoyDeployment");
   if (!found && valueAt(deployment, "pod") === undefined) return [];
@@ -117,8 +117,7 @@ function proxyPods(proxy: KubeObject, found: { namespace: string; labelSelector:
       spec: { ...fieldsAt(deployment, "pod"), containers, initContainers: listAt(deployment, "initContainers") },
       count: numberAt(deployment, "replicas") ?? 1,
       life: found ? "lasting" : "occasional",
-      includes: (pod) =>
-        labels?.every(([key = "", value]) => textAt(pod, "metadata", "labels", key) === value) ?? false,
+      includes: (pod) => labels?.every(([key = "", value]) => pod.metadata.labels?.[key] === value) ?? false,
     },
   ];
 }

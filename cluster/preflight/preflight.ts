@@ -14,6 +14,7 @@ import { decideCrds } from "./crds";
 import { inspectEdge } from "./edge";
 import { inspectExisting } from "./existing";
 import { type Findings, merged } from "./findings";
+import { inspectGatewayApi } from "./gateway-api";
 import { judgeOwnership, judgeSelectors } from "./ownership";
 import { plannedPods } from "./planned-pods";
 import { inspectPrerequisites } from "./prerequisites";
@@ -40,6 +41,7 @@ export async function preflight(session: Session, plan: Plan): Promise<Clearance
       plan.settings.preflight ? inspectScheduling(session, plan, parts) : refusing([]),
       ...parts.map((part) => inspectPart(client, plan.owner, part)),
       inspectPrerequisites(client, parts).then(refusing),
+      inspectGatewayApi(client, plan, parts).then(refusing),
       inspectVersion(client, plan.addons).then(refusing),
       inspectExisting(client, plan).then(refusing),
       inspectEdge(client, plan).then(refusing),

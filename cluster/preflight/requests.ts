@@ -1,10 +1,11 @@
 /** What a pod takes of a node, as the scheduler counts it. Pure. */
 import { type Fields, listAt, textAt, valueAt } from "../../transforms/fields";
+import type { PodStatus } from "../../transforms/views";
 import type { Amounts } from "./amounts";
 import { thousandthsOf } from "./quantity";
 
-/** `status` is that of a pod that exists. An amount is NaN where the spec has something that is no quantity. */
-export function requestsOf(spec: Fields, status?: unknown): Amounts {
+/** `spec` may come from a manifest, and `status` is that of a live pod. An amount is NaN where the spec has something that is no quantity. */
+export function requestsOf(spec: Fields, status?: PodStatus): Amounts {
   return {
     cpu: podRequest(spec, status, "cpu"),
     memory: Math.ceil(podRequest(spec, status, "memory") / 1000),
@@ -12,7 +13,7 @@ export function requestsOf(spec: Fields, status?: unknown): Amounts {
   };
 }
 
-function podRequest(spec: Fields, status: unknown, resource: string): number {
+function podRequest(spec: Fields, status: PodStatus | undefined, resource: string): number {
   const containers = [...listAt(spec, "containers"), ...listAt(spec, "initContainers")];
   // The pod's own limit stands in for its request only where no container asks for anything.
   const own = containers.some((container) => askedBy(container, resource) !== undefined)
@@ -28,7 +29,7 @@ function askedBy(holder: unknown, resource: string): unknown {
 }
 
 /** An init container runs beside the sidecars that come before it, and the main containers beside all of them. */
-function containersPeak(spec: Fields, status: unknown, resource: string): number {
+function containersPeak(spec: Fields, status: PodStatus | undefined, resource: string): number {
   let running = 0;
   let peak = 0;
   for (const container of listAt(spec, "initContainers")) {
@@ -40,18 +41,18 @@ function containersPeak(spec: Fields, status: unknown, resource: string): number
 }
 
 /** While a container is resized in place, the larger size counts, unless the kubelet has refused the new one. */
-function heldBy(container: unknown, status: unknown, resource: string): number {
+function heldBy(container: unknown, status: PodStatus | undefined, resource: string): number {
   const asked = thousandthsOf(askedBy(container, resource) ?? 0);
-  const reported = [...listAt(status, "containerStatuses"), ...listAt(status, "initContainerStatuses")].find(
-    (candidate) => textAt(candidate, "name") === textAt(container, "name"),
+  const reported = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])].find(
+    ({ name }) => name === textAt(container, "name"),
   );
-  if (valueAt(reported, "resources") === undefined) return asked;
-  const refused = listAt(status, "conditions").some(
-    (condition) => textAt(condition, "type") === "PodResizePending" && textAt(condition, "reason") === "Infeasible",
+  if (!reported?.resources) return asked;
+  const refused = status?.conditions?.some(
+    ({ type, reason }) => type === "PodResizePending" && reason === "Infeasible",
   );
   return Math.max(
     refused ? 0 : asked,
-    thousandthsOf(valueAt(reported, "resources", "requests", resource) ?? 0),
-    thousandthsOf(valueAt(reported, "allocatedResources", resource) ?? 0),
+    thousandthsOf(reported.resources.requests?.[resource] ?? 0),
+    thousandthsOf(reported.allocatedResources?.[resource] ?? 0),
   );
 }

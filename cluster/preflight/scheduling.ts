@@ -1,8 +1,8 @@
 /** Does some node take each pod of the plan, by taints, selectors and affinity? Pure. */
-import { fieldsAt, listAt, valueAt } from "../../transforms/fields";
-import type { KubeObject } from "../../transforms/object";
+import { fieldsAt, listAt } from "../../transforms/fields";
+import type { Live } from "../../transforms/views";
 import { type Findings, indentedList, merged, refuseUnless } from "./findings";
-import { obstacles } from "./node-fit";
+import { type Obstacle, obstacles } from "./node-fit";
 import type { PlannedPods } from "./planned-pods";
 import { doubtsAbout, runningCount, type Survey } from "./survey";
 
@@ -10,7 +10,9 @@ import { doubtsAbout, runningCount, type Survey } from "./survey";
 interface Stuck {
   readonly part: string;
   readonly setting: string;
+  /** How many nodes have which obstacles, as the message lists them. */
   readonly why: string;
+  readonly reasons: readonly Obstacle["reason"][];
   readonly doubts: readonly string[];
 }
 
@@ -21,7 +23,7 @@ export function judgeScheduling(survey: Survey): Findings {
   for (const pods of survey.planned) {
     const perNode = nodes.map((node) => obstacles(pods.spec, node, pods.life === "daemon"));
     if (perNode.some((found) => found.length === 0)) continue;
-    const clearing = perNode.find((found) => found.every(({ passing }) => passing));
+    const clearing = perNode.find((found) => found.every(({ transient }) => transient));
     if (clearing) {
       warnings.push(`${pods.name} must wait for a node that has ${clearing.map(({ words }) => words).join(" and ")}.`);
       continue;
@@ -30,6 +32,7 @@ export function judgeScheduling(survey: Survey): Findings {
       part: pods.part,
       setting: pods.placementSetting,
       why: tally(perNode.map((found) => found.map(({ words }) => words).join(", and "))),
+      reasons: [...new Set(perNode.flat().map(({ reason }) => reason))].sort(),
       doubts: [
         ...doubtsAbout(pods, survey),
         ...(isSettled(pods, survey) ? ["no new pod may be needed"] : []),
@@ -41,10 +44,10 @@ export function judgeScheduling(survey: Survey): Findings {
     const key = JSON.stringify(found);
     stuck.set(key, { ...found, names: [...(stuck.get(key)?.names ?? []), pods.name] });
   }
-  const judged = [...stuck.values()].map(({ part, setting, why, doubts, names }) =>
+  const judged = [...stuck.values()].map(({ part, setting, why, reasons, doubts, names }) =>
     refuseUnless(
       doubts,
-      `${part} cannot be scheduled: no node fits ${names.join(", ")}.\n${why}\nFix: ${remedy(setting, why, nodes)}`,
+      `${part} cannot be scheduled: no node fits ${names.join(", ")}.\n${why}\nFix: ${remedy(setting, reasons, nodes)}`,
     ),
   );
   return merged([{ refusals: [], warnings }, ...judged]);
@@ -56,7 +59,7 @@ function isSettled(pods: PlannedPods, survey: Survey): boolean {
 }
 
 /** The admission plugin ExtendedResourceToleration lets a pod that asks for a GPU past the taint of that name. */
-function fitsByResources({ spec, life }: PlannedPods, nodes: readonly KubeObject[]): boolean {
+function fitsByResources({ spec, life }: PlannedPods, nodes: readonly Live<"Node">[]): boolean {
   const added = listAt(spec, "containers")
     .flatMap((container) => Object.keys(fieldsAt(container, "resources", "limits")))
     .filter((key) => key.includes("/"))
@@ -74,14 +77,12 @@ function tally(reasons: readonly string[]): string {
   );
 }
 
-function remedy(setting: string, why: string, nodes: readonly KubeObject[]): string {
+function remedy(setting: string, reasons: Stuck["reasons"], nodes: readonly Live<"Node">[]): string {
   if (nodes.length === 0) return "add a node. If one is on its way, set preflight to false.";
-  if (why.includes("no label"))
+  if (reasons.includes("node-selector"))
     return `choose a ${setting}.pool or ${setting}.nodeSelector that some node has, and tolerate its taints under ${setting}.tolerations. A manifest's own selector wins, and takes a patch to change or to drop its object.`;
-  if (why.includes("been cordoned")) return `uncordon a node, or let ${setting} reach another.`;
-  if (!why.includes("the taint")) return "label a node as the affinity asks, or change the manifest.";
-  const systemPool = nodes.some(
-    (node) => valueAt(node, "metadata", "labels", "kubernetes.azure.com/mode") === "system",
-  );
+  if (reasons.includes("cordoned")) return `uncordon a node, or let ${setting} reach another.`;
+  if (!reasons.includes("taint")) return "label a node as the affinity asks, or change the manifest.";
+  const systemPool = nodes.some(({ metadata }) => metadata.labels?.["kubernetes.azure.com/mode"] === "system");
   return `${systemPool ? `set ${setting}.pool to system, or ` : ""}add a toleration under ${setting}.tolerations, written as the taint is above.`;
 }

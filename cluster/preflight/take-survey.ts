@@ -1,6 +1,6 @@
 /** Reads what the scheduling and capacity checks need. What the user may not read becomes a doubt, never a refusal. */
-import { valueAt } from "../../transforms/fields";
 import { groupKind, type KubeObject, type ObjectRef } from "../../transforms/object";
+import { type Live, viewsOf } from "../../transforms/views";
 import { FORBIDDEN, ifAllowed } from "../api-error";
 import type { Client, Query } from "../client";
 import type { Session } from "../session";
@@ -61,12 +61,12 @@ export async function takeSurvey(
 }
 
 /** Most of a node is its list of images and its managed fields, which are dropped page by page. */
-async function readNodes(client: Client): Promise<KubeObject[]> {
-  const nodes: KubeObject[] = [];
+async function readNodes(client: Client): Promise<Live<"Node">[]> {
+  const nodes: Live<"Node">[] = [];
   for await (const page of client.pages(NODES)) {
-    for (const { apiVersion, kind, metadata, spec, status } of page) {
+    for (const { apiVersion, kind, metadata, spec, status } of viewsOf("Node", page)) {
       const { name, labels } = metadata;
-      const allocatable = valueAt(status, "allocatable");
+      const allocatable = status?.allocatable;
       nodes.push({ apiVersion, kind, metadata: { name, labels }, spec, status: { allocatable } });
     }
   }
@@ -82,7 +82,7 @@ async function countPods(
   for await (const page of client.pages(PODS)) {
     if (counted > 0 && wait.msLeft() < RESERVE_MS)
       return `the cluster has more pods than the ${counted} that could be listed in ${wait.elapsed()}`;
-    for (const pod of page) occupancy.add(pod);
+    for (const pod of viewsOf("Pod", page)) occupancy.add(pod);
     counted += page.length;
   }
   return undefined;
@@ -98,7 +98,7 @@ async function autoscalerDoubts(client: Client): Promise<string[]> {
   return status === FORBIDDEN || pools === FORBIDDEN ? ["this user may not see whether an autoscaler adds nodes"] : [];
 }
 
-/** An outcome that may not be read may exist. */
+/** The planned pods whose outcome exists. An outcome that the user may not read is assumed to exist. */
 async function withOutcome(client: Client, planned: readonly PlannedPods[]): Promise<PlannedPods[]> {
   const outcomes = await Promise.all(planned.map(({ outcome }) => outcome && ifAllowed(client.get(outcome))));
   return planned.filter((_, index) => outcomes[index] !== undefined);

@@ -2,8 +2,8 @@
 import * as z from "zod";
 import { PROBES } from "../../addons/built-in";
 import { refSchema } from "../../addons/edge/edge";
-import { textAt } from "../../transforms/fields";
-import { type KubeObject, nameOf } from "../../transforms/object";
+import { nameOf } from "../../transforms/object";
+import { type Live, viewOf } from "../../transforms/views";
 import type { Client } from "../client";
 import type { Session } from "../session";
 import { probeCertManager, probeHnc, probeIngressNginx } from "./admission";
@@ -30,6 +30,7 @@ export const objectsTaskSchema = z.object({
 const GONE = failed(
   "the stack's state has it, but the cluster does not",
   "if it was deleted, or the cluster was made anew, run pulumi up --refresh.",
+  "absent",
 );
 
 const PROOFS = { "cert-manager": probeCertManager, "ingress-nginx": probeIngressNginx, hnc: probeHnc };
@@ -49,14 +50,15 @@ export function objectsProbe(client: Client, task: ObjectsTask): () => Promise<V
     const [objects, resources] = await Promise.all([probeObjects(client, task.objects, ifAbsent), probeResources()]);
     const verdict = allOf([objects, ...resources], "ready");
     if (verdict.state !== "ready") return verdict;
-    if (task.secret) return about(nameOf(task.secret), judgeServingSecret(await client.get(task.secret)));
+    if (task.secret)
+      return about(nameOf(task.secret), judgeServingSecret(viewOf("Secret", await client.get(task.secret))));
     return task.probe ? PROOFS[task.probe.addon](client, task.probe.namespace) : verdict;
   };
 }
 
-function judgeServingSecret(secret: KubeObject | undefined): Verdict<string | undefined> {
+function judgeServingSecret(secret: Live<"Secret"> | undefined): Verdict<string | undefined> {
   if (!secret) return ABSENT;
-  const missing = ["tls.crt", "tls.key", "ca.crt"].filter((key) => !textAt(secret, "data", key));
+  const missing = ["tls.crt", "tls.key", "ca.crt"].filter((key) => !secret.data?.[key]);
   if (missing.length > 0) return progressing(`it has no ${missing.join(", ")} yet`, "look at cert-manager's log.");
-  return readyWith(textAt(secret, "data", "ca.crt"), "filled");
+  return readyWith(secret.data?.["ca.crt"], "filled");
 }

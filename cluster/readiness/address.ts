@@ -4,14 +4,15 @@ import type { Session } from "../session";
 import { probeAddress, probeEdge } from "./edge";
 import { OUTSIDE_REMEDY } from "./gate";
 import { judge } from "./judges";
+import { wasCutOff } from "./network";
 import { serviceLbOf } from "./service-lb";
 import { addressesBehind } from "./site";
-import { allOf, progressing, ready, type Verdict } from "./verdict";
+import { about, allOf, CUT_OFF, progressing, ready, type Verdict } from "./verdict";
 
 const STEADY_MS = 3000;
-const PATIENCE_MS = 60_000;
+const OPTIONAL_WAIT_MS = 60_000;
 
-/** With hosts, the gate proves the edge later. With none, any reply to a request does, here. */
+/** If there are hosts, the gate proves the edge later. If there are none, any HTTP reply is taken as proof here. */
 export async function awaitAddress(
   session: Session,
   edge: EdgeTarget,
@@ -30,10 +31,11 @@ export async function awaitAddress(
 /** k3s adds each node's address as its pod there gets ready. A node that is down must not hold the run up for good. */
 async function awaitAllAddresses({ client, wait }: Session, edge: EdgeTarget): Promise<string[]> {
   let last = { state: "", since: 0 };
-  await wait.atMost(PATIENCE_MS, "the other nodes' addresses", async () => {
+  await wait.atMost(OPTIONAL_WAIT_MS, "the other nodes' addresses", async () => {
     const address = await probeAddress(client, edge);
     const pods = allOf((await serviceLbOf(client, edge)).map(judge), "ready");
-    const [now, state] = [wait.msElapsed(), `${pods.state} ${address.detail}`];
+    const now = wait.msElapsed();
+    const state = [pods.state, ...(address.state === "ready" ? address.value : [])].join();
     if (state !== last.state) last = { state, since: now };
     if (pods.state === "ready" && now - last.since >= STEADY_MS) return ready("");
     return progressing(`ServiceLB has not settled (${pods.detail}), with ${address.detail} so far`);
@@ -52,6 +54,7 @@ export async function probeAnyReply(
   if (addresses.length === 0) return progressing(`${edge.value.join(", ")} does not resolve yet`);
   const verdicts = addresses.map(async (address) => {
     const reply = await network.get(address, "cluster-addons-probe.invalid", "/");
+    if (wasCutOff(reply)) return about(address, CUT_OFF);
     return "error" in reply ? progressing(`port 80 of ${address}: ${reply.error}`, OUTSIDE_REMEDY) : ready("answers");
   });
   return allOf(await Promise.all(verdicts), "it answers");

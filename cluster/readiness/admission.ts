@@ -2,8 +2,8 @@
 import { HNC_GROUP } from "../../addons/hnc";
 import { CERT_MANAGER_API } from "../../addons/https/issuer";
 import { NGINX_CLASS } from "../../addons/ingress-nginx";
-import { textAt, valueAt } from "../../transforms/fields";
-import type { KubeObject } from "../../transforms/object";
+import { isKubeObject, type KubeObject } from "../../transforms/object";
+import { viewOf } from "../../transforms/views";
 import { ApiError } from "../api-error";
 import type { Client } from "../client";
 import { progressing, ready, type Verdict, type Waiting } from "./verdict";
@@ -26,10 +26,9 @@ async function tryAdmission(client: Client, object: KubeObject): Promise<Admissi
   try {
     return { admitted: await client.dryRunCreate(object) };
   } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    if (error.message.includes("denied the request")) return { deniedBy: error };
-    if (!error.message.includes("failed calling webhook")) throw error;
-    return error.message.includes("x509")
+    if (!(error instanceof ApiError) || !error.webhook) throw error;
+    if (error.webhook.outcome === "denied") return { deniedBy: error };
+    return error.webhook.outcome === "untrusted"
       ? progressing(
           `the API server does not trust the webhook yet (${error.message})`,
           "look at the logs of what injects its CA.",
@@ -41,7 +40,7 @@ async function tryAdmission(client: Client, object: KubeObject): Promise<Admissi
   }
 }
 
-/** Its two webhooks are separate objects whose CAs are injected separately, so each needs a proof of its own. */
+/** cert-manager's two webhooks are separate objects whose CAs are injected separately, so each needs a proof of its own. */
 export async function probeCertManager(client: Client, namespace: string): Promise<Verdict> {
   const request = (csr: string): KubeObject => ({
     apiVersion: CERT_MANAGER_API,
@@ -53,10 +52,11 @@ export async function probeCertManager(client: Client, namespace: string): Promi
   if ("state" in good) return good;
   // Until the mutating webhook is in force, the validating one denies the request for its missing requester.
   if ("deniedBy" in good) return progressing(`a valid CertificateRequest was denied (${good.deniedBy.message})`);
-  if (!textAt(good.admitted, "spec", "username")) return progressing("the mutating webhook is not in force yet");
+  const admitted = isKubeObject(good.admitted) ? viewOf("CertificateRequest", good.admitted) : undefined;
+  if (!admitted?.spec?.username) return progressing("the mutating webhook is not in force yet");
   const bad = await tryAdmission(client, request("not a certificate request"));
   if ("state" in bad) return bad;
-  return "deniedBy" in bad && bad.deniedBy.message.includes("webhook.cert-manager.io")
+  return "deniedBy" in bad && bad.deniedBy.webhook?.name === "webhook.cert-manager.io"
     ? ready("both webhooks answered a dry-run request")
     : progressing("the validating webhook is not in force yet");
 }
@@ -81,11 +81,11 @@ export async function probeIngressNginx(client: Client, namespace: string): Prom
 export async function probeHnc(client: Client, namespace: string): Promise<Verdict> {
   const apiVersion = `${HNC_GROUP}/v1alpha2`;
   const config = await client.get({ apiVersion, kind: "HNCConfiguration", name: "config" });
-  if (!valueAt(config, "status")) return progressing("HNCConfiguration config has no status yet", "look at HNC's log.");
+  if (!config?.status) return progressing("HNCConfiguration config has no status yet", "look at HNC's log.");
   const anchor = { apiVersion, kind: "SubnamespaceAnchor", metadata: { name: PROBE_NAME, namespace } };
   const result = await tryAdmission(client, anchor);
   if ("state" in result) return result;
-  return "deniedBy" in result && result.deniedBy.message.includes(`subnamespaceanchors.${HNC_GROUP}`)
+  return "deniedBy" in result && result.deniedBy.webhook?.name === `subnamespaceanchors.${HNC_GROUP}`
     ? ready("its controller has a status, and its webhook answered a dry-run request")
     : progressing("the validating webhook is not in force yet");
 }

@@ -1,6 +1,6 @@
 /**
- * An edge can serve the certificate before it can reach the routes' Services. Envoy takes on no new backend for 15 s once
- * it has been told of one that goes before its endpoints come, as a solver does that cert-manager made twice.
+ * An edge can serve the certificate before it can reach the routes' Services. If a backend is removed before its endpoints
+ * have arrived, Envoy accepts no new backend for 15 s. That happens when cert-manager creates a solver twice.
  */
 import * as z from "zod";
 import { sampleOf } from "../../config/hosts";
@@ -9,8 +9,8 @@ import { hasReadyEndpoints } from "./services";
 import { addressesToVisit, type Site } from "./site";
 import { allOf, progressing, ready, type Verdict } from "./verdict";
 
-/** The 503 may be the app's own, and readiness never depends on the app. */
-const PATIENCE_MS = 30_000;
+/** The wait is optional, because the 503 may come from the app itself, whose health is not ours to judge. */
+const OPTIONAL_WAIT_MS = 30_000;
 
 export const backendSchema = z.object({
   host: z.string(),
@@ -23,7 +23,7 @@ type Backend = z.output<typeof backendSchema>;
 
 export async function awaitBackends(session: Session, site: Site, backends: readonly Backend[]): Promise<void> {
   if (site.probe === false) return;
-  await session.wait.atMost(PATIENCE_MS, "the routes", async () =>
+  await session.wait.atMost(OPTIONAL_WAIT_MS, "the routes", async () =>
     allOf(await Promise.all(backends.map((backend) => probeBackend(session, site, backend))), ""),
   );
 }

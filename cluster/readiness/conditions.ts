@@ -1,5 +1,7 @@
+/** Any kind may have conditions, and a custom resource may give them any shape, so they are read defensively. */
 import { listAt, numberAt, textAt } from "../../transforms/fields";
 import type { KubeObject } from "../../transforms/object";
+import { NOT_OBSERVED, type Waiting, waitingOn } from "./verdict";
 
 export interface Condition {
   readonly status: string;
@@ -32,11 +34,15 @@ export function isFalse(condition: Condition | undefined): condition is Conditio
   return condition?.status === "False" && condition.current;
 }
 
-export const NOT_OBSERVED = "its controller has not seen the latest change yet";
+/** The verdict on an object whose condition of this type is not True. */
+export function unmet(type: string, condition: Condition | undefined, remedy?: string): Waiting {
+  const reason = condition?.current ? "condition-unmet" : "status-missing";
+  return waitingOn(reason, `not ${type}: ${wordsOf(condition)}`, remedy);
+}
 
 /** The controller's own words. */
 export function wordsOf(condition: Condition | undefined): string {
   if (!condition) return "its controller has not reported on it yet";
-  if (!condition.current) return NOT_OBSERVED;
+  if (!condition.current) return NOT_OBSERVED.detail;
   return [condition.reason, condition.message].filter(Boolean).join(": ") || condition.status;
 }

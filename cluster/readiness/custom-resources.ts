@@ -1,12 +1,13 @@
 /** Judges a custom resource by its own conditions, where it has them. */
-import { listAt, numberAt, textAt } from "../../transforms/fields";
+import { numberAt } from "../../transforms/fields";
 import { type KubeObject, nameOf, type ObjectRef } from "../../transforms/object";
+import { viewOf } from "../../transforms/views";
 import type { Client } from "../client";
 import { getAll } from "../get-all";
-import { conditionOf, isTrue, NOT_OBSERVED, wordsOf } from "./conditions";
-import { ABSENT, about, failed, progressing, ready, type Verdict } from "./verdict";
+import { conditionOf, isTrue, unmet, wordsOf } from "./conditions";
+import { ABSENT, about, DELETING, failed, NOT_OBSERVED, ready, type Verdict } from "./verdict";
 
-/** The conditions that controllers use for "it works", the most telling first. */
+/** The conditions that controllers use for "it works", in order of preference. */
 const SUCCESS_CONDITIONS = ["Ready", "Available", "Programmed", "Accepted", "Established", "Healthy"];
 
 const REMEDY =
@@ -14,26 +15,24 @@ const REMEDY =
 
 /** A new object has no conditions until its controller gets to it. The columns of `kubectl get` tell which will come. */
 function promisedConditions(crd: KubeObject | undefined, { apiVersion }: KubeObject): string[] {
-  return listAt(crd, "spec", "versions")
-    .filter((version) => apiVersion.endsWith(`/${textAt(version, "name")}`))
-    .flatMap((version) => listAt(version, "additionalPrinterColumns"))
-    .flatMap(
-      (column) => /^\.status\.conditions\[\?\(@\.type ?== ?["'](\w+)/.exec(textAt(column, "jsonPath") ?? "")?.[1] ?? [],
-    );
+  return (viewOf("CustomResourceDefinition", crd)?.spec.versions ?? [])
+    .filter(({ name }) => apiVersion.endsWith(`/${name}`))
+    .flatMap(({ additionalPrinterColumns = [] }) => additionalPrinterColumns)
+    .flatMap(({ jsonPath }) => /^\.status\.conditions\[\?\(@\.type ?== ?["'](\w+)/.exec(jsonPath)?.[1] ?? []);
 }
 
 export function judgeResource(object: KubeObject | undefined, crd: KubeObject | undefined): Verdict {
   if (!object) return ABSENT;
-  if (object.metadata.deletionTimestamp) return progressing("it is being deleted");
+  if (object.metadata.deletionTimestamp) return DELETING;
   const observed = numberAt(object, "status", "observedGeneration") ?? Infinity;
-  if (observed < (numberAt(object, "metadata", "generation") ?? 0)) return progressing(NOT_OBSERVED, REMEDY);
+  if (observed < (numberAt(object, "metadata", "generation") ?? 0)) return { ...NOT_OBSERVED, remedy: REMEDY };
   const stalled = conditionOf(object, "Stalled");
-  if (isTrue(stalled)) return failed(wordsOf(stalled), REMEDY);
+  if (isTrue(stalled)) return failed(wordsOf(stalled), REMEDY, "condition-unmet");
   const promised = promisedConditions(crd, object);
   const type = SUCCESS_CONDITIONS.find((type) => promised.includes(type) || conditionOf(object, type));
   if (!type) return ready("stored; it has no conditions to judge");
   const condition = conditionOf(object, type);
-  return isTrue(condition) ? ready(type.toLowerCase()) : progressing(`not ${type}: ${wordsOf(condition)}`, REMEDY);
+  return isTrue(condition) ? ready(type.toLowerCase()) : unmet(type, condition, REMEDY);
 }
 
 /** Returns a probe that reads each kind's CRD only once: some are a megabyte long. */

@@ -2,57 +2,79 @@
  * Pure judges for Gateway API objects. None looks at the HTTPS listener, or at the Gateway's own Accepted and Programmed:
  * until the certificate exists, Envoy Gateway reports that listener as invalid, and Traefik the whole Gateway.
  */
-import { listAt, numberAt, textAt } from "../../transforms/fields";
 import type { KubeObject, ObjectRef } from "../../transforms/object";
-import { conditionOf, isFalse, isTrue, wordsOf } from "./conditions";
-import { ABSENT, failed, progressing, ready, type Verdict } from "./verdict";
+import { isKind, type Live, type ParentRef } from "../../transforms/views";
+import { type Condition, conditionOf, isFalse, isTrue, wordsOf } from "./conditions";
+import { ABSENT, DELETING, failed, type Reason, ready, type Verdict, type Waiting, waitingOn } from "./verdict";
 
-/** Of a Gateway, a Service or an Ingress. */
+const RESTORE = "if somebody has deleted or edited it, run pulumi up --refresh.";
+
+/** The edge's objects are applied before they are checked, so waiting alone seldom brings an absent one. */
+export const MISSING: Waiting = { ...ABSENT, remedy: RESTORE };
+
 export function addressesOf(object: KubeObject | undefined): string[] {
-  const reported = [...listAt(object, "status", "addresses"), ...listAt(object, "status", "loadBalancer", "ingress")];
-  const values = reported.flatMap(
-    (entry) => textAt(entry, "value") ?? textAt(entry, "ip") ?? textAt(entry, "hostname") ?? [],
-  );
-  return [...new Set(values)].sort();
+  return [...new Set(reportedAddresses(object))].sort();
 }
 
-export function judgeGatewayClass(gatewayClass: KubeObject | undefined): Verdict {
-  if (!gatewayClass) return ABSENT;
+function reportedAddresses(object: KubeObject | undefined): string[] {
+  if (isKind(object, "Gateway")) return object.status?.addresses?.map(({ value }) => value) ?? [];
+  if (!isKind(object, "Service", "Ingress")) return [];
+  return object.status?.loadBalancer?.ingress?.flatMap(({ ip, hostname }) => ip ?? hostname ?? []) ?? [];
+}
+
+/** Until a controller writes a condition, the Gateway API's CRDs give it the status Unknown. */
+function reasonOf(condition: Condition | undefined): Reason {
+  return isFalse(condition) ? "condition-unmet" : "gateway-status-missing";
+}
+
+export function judgeGatewayClass(gatewayClass: Live<"GatewayClass"> | undefined): Verdict {
+  if (!gatewayClass) return MISSING;
   const accepted = conditionOf(gatewayClass, "Accepted");
   if (isTrue(accepted)) return ready("accepted");
-  return progressing(`not accepted: ${wordsOf(accepted)}`, "check that the class's controller is running.");
+  const remedy = "check that the class's controller is running.";
+  return waitingOn(reasonOf(accepted), `not accepted: ${wordsOf(accepted)}`, remedy);
 }
 
-export function judgeHttpListener(gateway: KubeObject | undefined, name: string, routes: number): Verdict {
-  if (!gateway) return ABSENT;
-  const listener = listAt(gateway, "status", "listeners").find((status) => textAt(status, "name") === name) ?? {};
-  const accepted = conditionOf(gateway, "Accepted", listener);
+export function judgeHttpListener(gateway: Live<"Gateway"> | undefined, name: string, routes: number): Verdict {
+  if (!gateway) return MISSING;
+  if (gateway.metadata.deletionTimestamp) return DELETING;
+  if (gateway.spec?.listeners.every((listener) => listener.name !== name)) {
+    return waitingOn("detached", `it has no listener ${name}`, RESTORE);
+  }
+  const listener = gateway.status?.listeners?.find((status) => status.name === name);
+  const accepted = conditionOf(gateway, "Accepted", listener ?? {});
   if (isFalse(accepted) && accepted.reason === "PortUnavailable") {
     return failed(
       `listener ${name}: ${wordsOf(accepted)}`,
       "set edge.ports to the ports that the controller listens on. Traefik's chart, as in k3s, uses { http: 8000, https: 8443 }.",
+      "condition-unmet",
     );
   }
-  const programmed = conditionOf(gateway, "Programmed", listener);
+  const programmed = conditionOf(gateway, "Programmed", listener ?? {});
   if (!isTrue(programmed)) {
-    return progressing(`listener ${name} is not programmed: ${wordsOf(isFalse(accepted) ? accepted : programmed)}`);
+    const cause = isFalse(accepted) ? accepted : programmed;
+    return waitingOn(reasonOf(cause), `listener ${name} is not programmed: ${wordsOf(cause)}`);
   }
-  const attached = numberAt(listener, "attachedRoutes") ?? 0;
+  const attached = listener?.attachedRoutes ?? 0;
+  // If a route is at fault, its own verdict has another reason. If none is, the count is out of date.
   return attached >= routes
     ? ready("programmed")
-    : progressing(`listener ${name} has ${attached} of ${routes} routes attached`);
+    : waitingOn("gateway-status-missing", `listener ${name} has ${attached} of ${routes} routes attached`);
 }
 
-/** Whether the Gateway took the route. Its backends are the app's business. */
-export function judgeRoute(route: KubeObject | undefined, gateway: ObjectRef): Verdict {
-  if (!route) return ABSENT;
-  const parent = listAt(route, "status", "parents").find(
-    (status) =>
-      textAt(status, "parentRef", "name") === gateway.name &&
-      (textAt(status, "parentRef", "namespace") ?? route.metadata.namespace) === gateway.namespace,
-  );
+/** Whether the Gateway has accepted the route, on `listener` if one is named. The route's backends are not judged. */
+export function judgeRoute(route: Live<"HTTPRoute"> | undefined, gateway: ObjectRef, listener?: string): Verdict {
+  if (!route) return MISSING;
+  if (route.metadata.deletionTimestamp) return DELETING;
+  const isOurParent = ({ name, namespace = route.metadata.namespace, sectionName }: ParentRef): boolean =>
+    name === gateway.name && namespace === gateway.namespace && (!listener || !sectionName || sectionName === listener);
+  if (route.spec && !route.spec.parentRefs?.some(isOurParent)) {
+    const parent = `${listener ? `listener ${listener} of ` : ""}Gateway ${gateway.namespace}/${gateway.name}`;
+    return waitingOn("detached", `its parentRefs do not name ${parent}`, RESTORE);
+  }
+  const parent = route.status?.parents?.find(({ parentRef }) => isOurParent(parentRef));
   const accepted = conditionOf(route, "Accepted", parent ?? {});
   if (isTrue(accepted)) return ready("accepted");
   const remedy = isFalse(accepted) ? "check the hostname and allowedRoutes of the Gateway's listener." : undefined;
-  return progressing(`not accepted: ${wordsOf(accepted)}`, remedy);
+  return waitingOn(reasonOf(accepted), `not accepted: ${wordsOf(accepted)}`, remedy);
 }

@@ -1,12 +1,13 @@
 /** What the cluster itself says of an edge. */
 import type { EdgeTarget } from "../../addons/edge/edge";
 import { nameOf, type ObjectRef } from "../../transforms/object";
+import { isKind, viewOf } from "../../transforms/views";
 import type { Client } from "../client";
 import { getAll } from "../get-all";
-import { addressesOf, judgeGatewayClass, judgeHttpListener, judgeRoute } from "./edge-judges";
+import { addressesOf, judgeGatewayClass, judgeHttpListener, judgeRoute, MISSING } from "./edge-judges";
 import { explainNoAddress, hasItsAddress } from "./load-balancer";
 import { probeObject } from "./objects";
-import { ABSENT, about, allOf, ready, readyWith, type Verdict } from "./verdict";
+import { about, allOf, isOnly, ready, readyWith, type Verdict } from "./verdict";
 
 export async function probeAddress(client: Client, target: EdgeTarget): Promise<Verdict<string[]>> {
   const { addressOf, gatewayClass, httpListener } = target;
@@ -14,14 +15,25 @@ export async function probeAddress(client: Client, target: EdgeTarget): Promise<
   const addresses = addressesOf(object);
   if (hasItsAddress(object, target)) return readyWith(addresses, addresses.join(", "));
   if (gatewayClass) {
-    const accepted = about(nameOf(gatewayClass), judgeGatewayClass(await client.get(gatewayClass)));
+    const accepted = about(
+      nameOf(gatewayClass),
+      judgeGatewayClass(viewOf("GatewayClass", await client.get(gatewayClass))),
+    );
     if (accepted.state !== "ready") return accepted;
   }
-  const listener = httpListener ? judgeHttpListener(object, httpListener, 0) : undefined;
-  return listener?.state === "failed" ? about(nameOf(addressOf), listener) : explainNoAddress(client, target);
+  if (!object) return about(nameOf(addressOf), MISSING);
+  const listener = httpListener ? judgeHttpListener(viewOf("Gateway", object), httpListener, 0) : undefined;
+  if (listener?.state === "failed") return about(nameOf(addressOf), listener);
+  const noAddress = await explainNoAddress(client, target);
+  // If no load balancer is pending and the listener has no fault, the Gateway's controller has not published the address.
+  const unpublished =
+    listener !== undefined &&
+    (listener.state === "ready" || isOnly("gateway-status-missing", listener)) &&
+    isOnly("status-missing", noAddress);
+  return unpublished ? { ...noAddress, reasons: ["gateway-status-missing"] } : noAddress;
 }
 
-/** `hostObjects` are the canary's: HTTPRoutes, or an Ingress and its backend. Ready, it holds the edge's addresses. */
+/** `hostObjects` are the canary's: HTTPRoutes, or an Ingress and its backend. A ready verdict has the edge's addresses. */
 export async function probeEdge(
   client: Client,
   target: EdgeTarget,
@@ -30,10 +42,11 @@ export async function probeEdge(
   const address = await probeAddress(client, target);
   if (address.state !== "ready") return address;
   const { addressOf, httpListener, proxy } = target;
-  const verdicts = await probeAttached(client, addressOf, hostObjects);
+  const verdicts = await probeAttached(client, addressOf, hostObjects, httpListener);
   if (httpListener) {
     const routes = hostObjects.filter(({ kind }) => kind === "HTTPRoute").length;
-    verdicts.unshift(about(nameOf(addressOf), judgeHttpListener(await client.get(addressOf), httpListener, routes)));
+    const gateway = viewOf("Gateway", await client.get(addressOf));
+    verdicts.unshift(about(nameOf(addressOf), judgeHttpListener(gateway, httpListener, routes)));
   }
   if (proxy) {
     const [deployment] = await client.list({ apiVersion: "apps/v1", kind: "Deployment", ...proxy });
@@ -50,14 +63,15 @@ export async function probeAttached(
   client: Client,
   gateway: ObjectRef,
   refs: readonly ObjectRef[],
+  listener?: string,
 ): Promise<Verdict[]> {
   const objects = await getAll(client, refs);
   return Promise.all(
     refs.map(async (ref, index) => {
       const object = objects[index];
-      if (ref.kind === "HTTPRoute") return about(nameOf(ref), judgeRoute(object, gateway));
-      if (ref.kind === "Deployment") return about(nameOf(ref), await probeObject(client, object));
-      return about(nameOf(ref), object ? ready("exists") : ABSENT);
+      if (!object) return about(nameOf(ref), MISSING);
+      if (isKind(object, "HTTPRoute")) return about(nameOf(ref), judgeRoute(object, gateway, listener));
+      return about(nameOf(ref), isKind(object, "Deployment") ? await probeObject(client, object) : ready("exists"));
     }),
   );
 }

@@ -6,16 +6,18 @@ import { isIPv6 } from "node:net";
 import { dnsRecordsFor, formatRecords } from "../../addons/edge/dns-records";
 import { CANARY_PATH } from "../../addons/edge/edge";
 import { sampleOf } from "../../config/hosts";
-import { listAt, valueAt } from "../../transforms/fields";
 import type { KubeObject, ObjectRef } from "../../transforms/object";
+import { isKind } from "../../transforms/views";
 import type { Session } from "../session";
 import { probeEdge } from "./edge";
-import type { Network } from "./network";
+import { type Network, wasCutOff } from "./network";
 import { hostsOutOfReach } from "./private-addresses";
 import { recordsRemedy, type Site, type Visit, visitAll } from "./site";
-import { progressing, ready, readyWith, type Verdict } from "./verdict";
+import { about, CUT_OFF, progressing, ready, readyWith, type Verdict } from "./verdict";
 
 export const ROUNDS_IN_A_ROW = 5;
+
+const NO_IPV6_CODES = ["ENETUNREACH", "EADDRNOTAVAIL", "EAFNOSUPPORT"];
 
 export const ONLY_PRIVATE = "resolved only to private addresses, which Let's Encrypt never calls";
 
@@ -25,7 +27,8 @@ export const OUTSIDE_REMEDY =
 
 /** Only the cluster knows how a user's own issuer solves challenges. */
 export function solvesOverHttp(issuer: KubeObject | undefined): boolean {
-  return listAt(issuer, "spec", "acme", "solvers").some((solver) => valueAt(solver, "http01") !== undefined);
+  const solvers = isKind(issuer, "Issuer", "ClusterIssuer") ? issuer.spec?.acme?.solvers : undefined;
+  return solvers?.some(({ http01 }) => http01 !== undefined) ?? false;
 }
 
 /** Returns the hosts that answer, but at addresses which the CA would not call. */
@@ -52,13 +55,13 @@ export async function passGate(session: Session, site: Site, issuerRef: ObjectRe
     );
   });
   if (!http01) return [];
-  const hidden = await hostsOutOfReach(network, site.hosts, issuer);
-  if (hidden.length > 0)
-    wait.report(`Warning: ${hidden.join(", ")} ${ONLY_PRIVATE}. Going on, as public DNS may differ.`);
-  return hidden;
+  const privateHosts = await hostsOutOfReach(network, site.hosts, issuer);
+  if (privateHosts.length > 0)
+    wait.report(`Warning: ${privateHosts.join(", ")} ${ONLY_PRIVATE}. Going on, as public DNS may differ.`);
+  return privateHosts;
 }
 
-/** One round. Ready, it holds whether the canary was fetched. */
+/** One round of requests. A ready verdict's value says whether the canary was fetched. */
 export async function probeGate({ client, network }: Session, site: Site, http01: boolean): Promise<Verdict<boolean>> {
   const edge = await probeEdge(client, site.edge, site.hostObjects);
   if (edge.state !== "ready") return edge;
@@ -76,9 +79,10 @@ export async function probeCanary(
 ): Promise<Verdict> {
   const { name, address, direct } = visit;
   const reply = await network.get(address, name, CANARY_PATH);
+  if (wasCutOff(reply)) return about(name, CUT_OFF);
   if (!("error" in reply) && `${reply.location}${reply.body}`.includes(site.marker)) return ready("answers");
   const seen = "error" in reply ? reply.error : `HTTP ${reply.status} without this stack's marker`;
-  const noIpv6 = isIPv6(address) && /ENETUNREACH|EADDRNOTAVAIL|EAFNOSUPPORT/.test(seen);
+  const noIpv6 = isIPv6(address) && "error" in reply && NO_IPV6_CODES.includes(reply.error);
   const ipv6Hint = noIpv6 ? " If the record is right and this machine has no IPv6, set edge.probe to ipv4." : "";
   if (!direct) {
     const records = formatRecords(

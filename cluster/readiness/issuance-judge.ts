@@ -1,15 +1,18 @@
 /** A pure judge of a Certificate and the chain of objects behind it. */
-import { numberAt, textAt, textsAt, valueAt } from "../../transforms/fields";
 import type { KubeObject } from "../../transforms/object";
-import { conditionOf, isTrue, NOT_OBSERVED, wordsOf } from "./conditions";
+import type { Live } from "../../transforms/views";
+import { type AcmeProblem, parseAcmeProblem, parseChallengeReason } from "./acme-messages";
+import { conditionOf, isTrue, wordsOf } from "./conditions";
 import type { Attempt, Issuance } from "./issuance";
-import { allOf, failed, progressing, readyWith, type Verdict } from "./verdict";
+import { allOf, failed, NOT_OBSERVED, progressing, readyWith, type Verdict } from "./verdict";
 
 /** An attempt that is over, and after which cert-manager waits an hour or more. */
 export interface FailedIssuance {
-  readonly certificate: KubeObject;
+  readonly certificate: Live<"Certificate">;
   /** One line for each failed host, or else the Order's or the request's reason. */
   readonly reasons: readonly string[];
+  /** What the CA said in them, as codes. */
+  readonly problem: AcmeProblem;
   /** Failures since the last success. cert-manager keeps this count, so it holds across runs and machines. */
   readonly failures: number;
   readonly failedAt: number;
@@ -32,7 +35,10 @@ export function isSettled(issuance: Issuance): boolean {
   return isIssued(issuance.certificate) && over;
 }
 
-/** Ready means that the attempt is over: with no value if it succeeded. `probed` says that the gate saw the edge from outside. */
+/**
+ * A ready verdict means that the attempt is over. Its value describes the failure, or is undefined after a success.
+ * `probed` says that the gate has reached the edge from outside.
+ */
 export type IssuanceJudge = (issuance: Issuance, probed: boolean) => Verdict<FailedIssuance | undefined>;
 
 /** For `up`, any valid certificate will do. */
@@ -43,12 +49,12 @@ export const judgeRenewal: IssuanceJudge = (issuance, probed) =>
   isSettled(issuance) ? issued(issuance) : judgeUnfinished(issuance, probed);
 
 function issued({ certificate }: Issuance): Verdict {
-  return readyWith(undefined, `issued, valid until ${textAt(certificate, "status", "notAfter")}`);
+  return readyWith(undefined, `issued, valid until ${certificate.status?.notAfter}`);
 }
 
 function judgeUnfinished(issuance: Issuance, probed: boolean): Verdict<FailedIssuance | undefined> {
   const { certificate, request, attempts, now } = issuance;
-  if (!conditionOf(certificate, "Ready")?.current || isOutdated(issuance)) return progressing(NOT_OBSERVED);
+  if (!conditionOf(certificate, "Ready")?.current || isOutdated(issuance)) return NOT_OBSERVED;
 
   const refusal = request && [conditionOf(request, "Denied"), conditionOf(request, "InvalidRequest")].find(isTrue);
   if (refusal) {
@@ -59,60 +65,58 @@ function judgeUnfinished(issuance: Issuance, probed: boolean): Verdict<FailedIss
     );
   }
   const issuing = conditionOf(certificate, "Issuing");
-  const failedAt = Math.max(timeAt(certificate, "lastFailureTime"), timeAt(request, "failureTime"));
+  const failedAt = Math.max(timeOf(certificate.status?.lastFailureTime), timeOf(request?.status?.failureTime));
   if (issuing?.status === "False" && failedAt > 0) {
     const reasons = failureReasons(issuance, issuing.message);
     if (attempts.some(isUnfinished) && now < failedAt + SETTLING_MS) {
       return progressing([...reasons, "letting the other hosts' validations finish"].join("\n"));
     }
-    const failures = numberAt(certificate, "status", "failedIssuanceAttempts") ?? 1;
-    return readyWith({ certificate, reasons, failures, failedAt, now }, "");
+    const failures = certificate.status?.failedIssuanceAttempts ?? 1;
+    const problem = parseAcmeProblem(reasons.join("\n"));
+    return readyWith({ certificate, reasons, problem, failures, failedAt, now }, "");
   }
-  if (timeAt(request, "failureTime") > 0) return progressing("cert-manager is clearing the failed attempt");
+  if (timeOf(request?.status?.failureTime) > 0) return progressing("cert-manager is clearing the failed attempt");
   return judgeProgress(issuance, probed);
 }
 
-function timeAt(object: KubeObject | undefined, field: string): number {
-  return Date.parse(textAt(object, "status", field) ?? "") || 0;
+function timeOf(timestamp: string | undefined): number {
+  return Date.parse(timestamp ?? "") || 0;
 }
 
 /** A request for another issuer or other hosts. cert-manager replaces it by itself, with no back-off. */
 function isOutdated({ certificate, request, order }: Issuance): boolean {
-  const issuerOf = (object: KubeObject): unknown => textAt(object, "spec", "issuerRef", "name");
-  const hostsOf = (object: KubeObject): string => textsAt(object, "spec", "dnsNames").toSorted().join();
+  const issuerOf = ({ spec }: Live<"Certificate" | "CertificateRequest">): string | undefined => spec?.issuerRef?.name;
+  const hostsOf = ({ spec }: Live<"Certificate" | "Order">): string => (spec?.dnsNames ?? []).toSorted().join();
   return (
     (request !== undefined && issuerOf(request) !== issuerOf(certificate)) ||
     (order !== undefined && hostsOf(order) !== hostsOf(certificate))
   );
 }
 
-export function stateOf(object: KubeObject | undefined): string {
-  return textAt(object, "status", "state") ?? "pending";
+export function stateOf(object: Live<"Order" | "Challenge"> | undefined): string {
+  return object?.status?.state ?? "pending";
 }
 
 function isUnfinished({ challenge }: Attempt): boolean {
   return stateOf(challenge) !== "valid" && !FAILED_STATES.includes(stateOf(challenge));
 }
 
-function hostOf(challenge: KubeObject): string {
-  return `${valueAt(challenge, "spec", "wildcard") === true ? "*." : ""}${textAt(challenge, "spec", "dnsName")}`;
+function hostOf(challenge: Live<"Challenge">): string {
+  return `${challenge.spec?.wildcard ? "*." : ""}${challenge.spec?.dnsName}`;
 }
 
 function failureReasons({ attempts, order, request }: Issuance, fallback: string): string[] {
   const hosts = attempts
     .map(({ challenge }) => challenge)
     .filter((challenge) => FAILED_STATES.includes(stateOf(challenge)))
-    .map(
-      (challenge) =>
-        `${hostOf(challenge)}: ${textAt(challenge, "status", "reason") || `the Challenge is ${stateOf(challenge)}`}`,
-    )
+    .map((challenge) => `${hostOf(challenge)}: ${challenge.status?.reason || `the Challenge is ${stateOf(challenge)}`}`)
     .sort();
-  const orderReason = textAt(order, "status", "reason");
+  const orderReason = order?.status?.reason;
   const reasons = [...hosts, ...(orderReason ? [`the Order is ${stateOf(order)}: ${orderReason}`] : [])];
   if (reasons.length === 0 && order) {
     reasons.push(
       `the Order is ${stateOf(order)}, but no Challenge failed and the CA gave no reason. An authorization may have ` +
-        `expired, or a CAA record may forbid this CA. Its own record is at ${textAt(order, "status", "url") ?? "no known URL"}`,
+        `expired, or a CAA record may forbid this CA. Its own record is at ${order.status?.url ?? "no known URL"}`,
     );
   }
   // A request that was answered with an expired certificate counts as ready, and only the Certificate says what is wrong.
@@ -140,12 +144,12 @@ function judgeAttempt({ challenge, solverTrouble, predecessor, warning }: Attemp
   if (predecessor) {
     const { name, namespace } = predecessor.metadata;
     return progressing(
-      `${host}: an earlier Challenge has not been cleaned up: ${textAt(predecessor, "status", "reason") || "no reason given"}`,
+      `${host}: an earlier Challenge has not been cleaned up: ${predecessor.status?.reason || "no reason given"}`,
       `remove what it left in DNS, if anything, and run kubectl patch challenge ${name} -n ${namespace} --type merge -p '{"metadata":{"finalizers":null}}'`,
     );
   }
-  const reason = warning ?? (textAt(challenge, "status", "reason") || `the Challenge is ${stateOf(challenge)}`);
-  if (!reason.startsWith("Waiting for HTTP-01 challenge propagation")) return progressing(`${host}: ${reason}`);
+  const reason = warning ?? (challenge.status?.reason || `the Challenge is ${stateOf(challenge)}`);
+  if (parseChallengeReason(challenge.status?.reason) !== "self-check") return progressing(`${host}: ${reason}`);
   return progressing(
     `${host}: ${reason}`,
     `cert-manager's own check fails from inside the cluster${probed ? ", although the edge answered from outside" : ""}. ` +

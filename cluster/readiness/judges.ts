@@ -1,8 +1,9 @@
 /** Pure judges: from one object, as the API server returned it, to a verdict. */
 import { API_SERVICE, CRD, JOB } from "../../transforms/kinds";
 import { groupKind, type KubeObject } from "../../transforms/object";
-import { conditionOf, isFalse, isTrue, wordsOf } from "./conditions";
-import { ABSENT, failed, progressing, ready, type Verdict } from "./verdict";
+import { viewOf } from "../../transforms/views";
+import { conditionOf, isFalse, isTrue, unmet, wordsOf } from "./conditions";
+import { ABSENT, DELETING, failed, ready, type Verdict } from "./verdict";
 import {
   judgeDaemonSet,
   judgeDeployment,
@@ -14,24 +15,24 @@ import {
 
 function byCondition(object: KubeObject, type: string): Verdict {
   const condition = conditionOf(object, type);
-  return isTrue(condition) ? ready(type.toLowerCase()) : progressing(`not ${type}: ${wordsOf(condition)}`);
+  return isTrue(condition) ? ready(type.toLowerCase()) : unmet(type, condition);
 }
 
 function judgeCrd(crd: KubeObject): Verdict {
   const names = conditionOf(crd, "NamesAccepted");
   return isFalse(names)
-    ? failed(wordsOf(names), "remove the CRD that already uses these names.")
+    ? failed(wordsOf(names), "remove the CRD that already uses these names.", "condition-unmet")
     : byCondition(crd, "Established");
 }
 
 const JUDGES = new Map<string, (object: KubeObject) => Verdict>([
-  ["Deployment.apps", judgeDeployment],
-  ["DaemonSet.apps", judgeDaemonSet],
-  ["StatefulSet.apps", judgeStatefulSet],
-  ["ReplicaSet.apps", judgeReplicaSet],
-  ["ReplicationController", judgeReplicaSet],
-  ["Pod", judgePod],
-  [JOB, judgeJob],
+  ["Deployment.apps", (object) => judgeDeployment(viewOf("Deployment", object))],
+  ["DaemonSet.apps", (object) => judgeDaemonSet(viewOf("DaemonSet", object))],
+  ["StatefulSet.apps", (object) => judgeStatefulSet(viewOf("StatefulSet", object))],
+  ["ReplicaSet.apps", (object) => judgeReplicaSet(viewOf("ReplicaSet", object))],
+  ["ReplicationController", (object) => judgeReplicaSet(viewOf("ReplicationController", object))],
+  ["Pod", (object) => judgePod(viewOf("Pod", object))],
+  [JOB, (object) => judgeJob(viewOf("Job", object))],
   [CRD, judgeCrd],
   [API_SERVICE, (service) => byCondition(service, "Available")],
 ]);
@@ -43,6 +44,6 @@ export function hasJudge(object: KubeObject): boolean {
 /** A kind with no judge of its own needs a Ready condition: unknown is never ready. */
 export function judge(object: KubeObject | undefined): Verdict {
   if (!object) return ABSENT;
-  if (object.metadata.deletionTimestamp) return progressing("it is being deleted");
+  if (object.metadata.deletionTimestamp) return DELETING;
   return JUDGES.get(groupKind(object))?.(object) ?? byCondition(object, "Ready");
 }

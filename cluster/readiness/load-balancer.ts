@@ -1,14 +1,14 @@
 /** Explains why an edge has no address. */
 import type { EdgeTarget } from "../../addons/edge/edge";
-import { textAt } from "../../transforms/fields";
 import { type KubeObject, nameOf } from "../../transforms/object";
+import { viewsOf } from "../../transforms/views";
 import type { Client } from "../client";
 import { azureRemedy } from "./azure-events";
 import { newestWarning } from "./diagnosis";
 import { addressesOf } from "./edge-judges";
 import { explainServiceLb } from "./service-lb";
 import { proxyServices } from "./services";
-import { allOf, progressing, type Verdict, type Waiting } from "./verdict";
+import { allOf, progressing, type Verdict, type Waiting, waitingOn } from "./verdict";
 
 export function hasItsAddress(object: KubeObject | undefined, { staticIp }: EdgeTarget): boolean {
   return addressesOf(object).some((address) => staticIp === undefined || address === staticIp);
@@ -16,19 +16,20 @@ export function hasItsAddress(object: KubeObject | undefined, { staticIp }: Edge
 
 export async function explainNoAddress(client: Client, target: EdgeTarget): Promise<Waiting> {
   const { addressOf, proxy, staticIp } = target;
-  // Where the controller is somebody else's, any load balancer that lacks an address may be the one.
-  const services = await client.list({ apiVersion: "v1", kind: "Service", ...proxy });
+  // If we did not install the controller, we do not know its Service. Any load balancer without an address may be it.
+  const services = viewsOf("Service", await client.list({ apiVersion: "v1", kind: "Service", ...proxy }));
   const pending = services.filter(
-    (service) => textAt(service, "spec", "type") === "LoadBalancer" && !hasItsAddress(service, target),
+    (service) => service.spec?.type === "LoadBalancer" && !hasItsAddress(service, target),
   );
-  const reasons = await Promise.all(pending.map((service) => explainService(client, service)));
+  const causes = await Promise.all(pending.map((service) => explainService(client, service)));
   const lacks = staticIp ? `does not have the address ${staticIp} yet` : "has no address yet";
-  const detail = [`${nameOf(addressOf)} ${lacks}`, ...reasons.map((reason) => reason.detail)].join("\n");
+  const detail = [`${nameOf(addressOf)} ${lacks}`, ...causes.map((cause) => cause.detail)].join("\n");
   const fallback =
     pending.length > 0
       ? "deal with what the events name. A cluster outside a cloud needs a load balancer such as ServiceLB or MetalLB."
       : "check that the controller is running and publishes its Service's address.";
-  return progressing(detail, reasons.find(({ remedy }) => remedy)?.remedy ?? fallback);
+  const reason = pending.length > 0 ? "load-balancer-pending" : "status-missing";
+  return waitingOn(reason, detail, causes.find(({ remedy }) => remedy)?.remedy ?? fallback);
 }
 
 /** The cloud holds a deleted Service by a finalizer until its load balancer is gone. */

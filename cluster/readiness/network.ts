@@ -6,7 +6,10 @@ import tls from "node:tls";
 import { codeOf, messageOf } from "../../config/failure";
 
 export interface Unreachable {
+  /** Node's code, such as ECONNREFUSED, or else a message. */
   readonly error: string;
+  /** Our own deadline ended the request before it had had its usual time. */
+  readonly cutOff?: true;
 }
 
 export interface HttpReply {
@@ -43,14 +46,20 @@ export interface NetworkOptions {
   readonly nameServers?: readonly string[];
 }
 
+export function wasCutOff(answer: object): boolean {
+  return "cutOff" in answer;
+}
+
 export function systemNetwork(msLeft: () => number, options: NetworkOptions = {}): Network {
   const { httpPort = 80, httpsPort = 443, nameServers } = options;
   async function limited<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T | Unreachable> {
-    const signal = AbortSignal.timeout(Math.ceil(Math.max(1, Math.min(msLeft(), LONGEST_REQUEST_MS))));
+    const limitMs = Math.ceil(Math.max(1, Math.min(msLeft(), LONGEST_REQUEST_MS)));
+    const signal = AbortSignal.timeout(limitMs);
     try {
       return await work(signal);
     } catch (error) {
-      return { error: signal.aborted ? "timed out" : (codeOf(error) ?? messageOf(error)) };
+      if (!signal.aborted) return { error: codeOf(error) ?? messageOf(error) };
+      return limitMs < LONGEST_REQUEST_MS ? { error: "timed out", cutOff: true } : { error: "timed out" };
     }
   }
   return {

@@ -10,7 +10,7 @@ import { failed, progressing, ready } from "./verdict";
 const MOST_RETRIES = 5;
 
 /** In the words of Go's HTTP client, and of an API server that is starting, stopping or without its etcd. */
-const OUTAGE_SIGNS = [
+const OUTAGE_MESSAGES = [
   /connection refused|actively refused it/,
   /connection reset by peer|forcibly closed by the remote host|broken pipe/,
   /(: |unexpected )EOF\b/,
@@ -22,16 +22,32 @@ const OUTAGE_SIGNS = [
 ];
 
 /** A webhook that was not reached or not trusted. One that has answered with a denial has no such words. */
-const WEBHOOK_SIGN = /failed calling webhook "[^"]*"|conversion webhook for .*? failed: Post/;
+const WEBHOOK_MESSAGE = /failed calling webhook "[^"]*"|conversion webhook for .*? failed: Post/;
 const WEBHOOK_SERVICE = /Post "https:\/\/([a-z0-9-]+)\.([a-z0-9-]+)\.svc[:/]/;
-/** Its pods may be gone for good, and a removal must not hang on them. */
-const WEBHOOK_PATIENCE_MS = 120_000;
+/** The webhook's pods may be gone for good, and a removal must not hang on them. */
+const WEBHOOK_WAIT_MS = 120_000;
 
 type Recovery = (session: Session) => Promise<unknown>;
 
+interface WebhookDown {
+  readonly cause: "webhook";
+  /** The same for all errors about one webhook. */
+  readonly key: string;
+  readonly service?: string;
+  readonly namespace?: string;
+}
+
+/** The provider gives us only an error's text. Undefined where repeating the write cannot help. */
+function parseWriteError(error: string): { readonly cause: "api-server" } | WebhookDown | undefined {
+  if (isOutage(error)) return { cause: "api-server" };
+  const key = WEBHOOK_MESSAGE.exec(error)?.[0];
+  const [, service, namespace] = WEBHOOK_SERVICE.exec(error) ?? [];
+  return key ? { cause: "webhook", key, service, namespace } : undefined;
+}
+
 export function isOutage(error: string): boolean {
   // The API server quotes the same words where it is a webhook that it cannot reach.
-  return !/webhook "|conversion webhook/.test(error) && OUTAGE_SIGNS.some((sign) => sign.test(error));
+  return !/webhook "|conversion webhook/.test(error) && OUTAGE_MESSAGES.some((pattern) => pattern.test(error));
 }
 
 /**
@@ -50,12 +66,12 @@ export function outageRetries(open: () => Promise<Session>): (errors: readonly s
     return wait;
   }
   return async (errors) => {
-    const [error = ""] = errors;
-    if (errors.length > MOST_RETRIES) return false;
-    if (isOutage(error)) return shared("", awaitApiServer);
-    const sign = WEBHOOK_SIGN.exec(error)?.[0];
-    if (!sign) return false;
-    return shared(`${errors.length} ${sign}`, (session) => awaitWebhook(session, error, 2 ** errors.length * 1000));
+    const fault = parseWriteError(errors[0] ?? "");
+    if (!fault || errors.length > MOST_RETRIES) return false;
+    if (fault.cause === "api-server") return shared("", awaitApiServer);
+    return shared(`${errors.length} ${fault.key}`, (session) =>
+      awaitWebhook(session, fault, 2 ** errors.length * 1000),
+    );
   };
 }
 
@@ -77,13 +93,16 @@ function awaitApiServer({ client, wait }: Session): Promise<unknown> {
 }
 
 /** The pause is for what no status shows: a CA that is being injected, or a route to a new pod. */
-function awaitWebhook({ client, wait }: Session, error: string, pauseMs: number): Promise<unknown> {
-  const [, service, namespace] = WEBHOOK_SERVICE.exec(error) ?? [];
+function awaitWebhook(
+  { client, wait }: Session,
+  { service, namespace }: WebhookDown,
+  pauseMs: number,
+): Promise<unknown> {
   return wait.until("a webhook that failed a write", async () => {
     if (service && namespace && !(await hasReadyEndpoints(client, namespace, service))) {
       const problem = `Service ${namespace}/${service} has no ready endpoints`;
-      const remedy = "mend its pods, or delete its webhook configuration if that is a leftover.";
-      return wait.msElapsed() < WEBHOOK_PATIENCE_MS ? progressing(problem, remedy) : failed(problem, remedy);
+      const remedy = "repair its pods, or delete its webhook configuration if that is a leftover.";
+      return wait.msElapsed() < WEBHOOK_WAIT_MS ? progressing(problem, remedy) : failed(problem, remedy);
     }
     return wait.msElapsed() < pauseMs ? progressing("pausing before the next try") : ready("trying again");
   });

@@ -2,8 +2,8 @@
 import { BlockList, isIPv6 } from "node:net";
 import { sampleOf } from "../../config/hosts";
 import { isLetsEncrypt } from "../../config/https";
-import { textAt } from "../../transforms/fields";
 import type { KubeObject } from "../../transforms/object";
+import { isKind } from "../../transforms/views";
 import type { Network } from "./network";
 
 const PRIVATE = new BlockList();
@@ -19,7 +19,7 @@ export async function hostsOutOfReach(
   hosts: readonly string[],
   issuer: KubeObject | undefined,
 ): Promise<string[]> {
-  if (!isLetsEncrypt(textAt(issuer, "spec", "acme", "server") ?? "")) return [];
+  if (!isKind(issuer, "Issuer", "ClusterIssuer") || !isLetsEncrypt(issuer.spec?.acme?.server ?? "")) return [];
   const isPrivate = (address: string): boolean => PRIVATE.check(address, isIPv6(address) ? "ipv6" : "ipv4");
   const answers = await Promise.all(hosts.map((host) => network.resolve(sampleOf(host))));
   return hosts.filter((_, index) => {

@@ -1,16 +1,16 @@
-/** The last word on HTTPS: what a client gets at every address of every host. */
+/** The final check of HTTPS: what a client gets at every address of every host. */
 import { X509Certificate } from "node:crypto";
 import * as z from "zod";
 import { refSchema } from "../../addons/edge/edge";
 import { urlOf } from "../../config/values";
-import { textAt } from "../../transforms/fields";
 import { nameOf } from "../../transforms/object";
+import { viewOf } from "../../transforms/views";
 import type { Session } from "../session";
 import { awaitBackends, backendSchema } from "./backends";
 import { probeAddress, probeAttached } from "./edge";
 import type { Handshake, HttpReply, Unreachable } from "./network";
 import { siteSchema, type Visit, visitAll } from "./site";
-import { ABSENT, about, allOf, failed, progressing, readyWith, type Verdict } from "./verdict";
+import { ABSENT, about, allOf, CUT_OFF, failed, progressing, readyWith, type Verdict } from "./verdict";
 
 export const proofSchema = z.object({
   site: siteSchema,
@@ -25,10 +25,14 @@ export const proofSchema = z.object({
 
 export type Proof = z.output<typeof proofSchema>;
 
-/** A shortfall that is no failure, or undefined for none. */
-type Note = string | undefined;
+/** Shortfalls that do not fail the proof, and how the report words each. */
+const CAVEATS = {
+  "untrusted-staging": "the chain is not trusted, as is usual on staging",
+  "port-80-closed": "port 80 does not answer, so its redirect is unchecked",
+  "no-redirect": "plain HTTP does not redirect: see edge.ingressAnnotations",
+};
 
-export const UNTRUSTED_STAGING = "the chain is not trusted, as is usual on staging";
+type Caveat = keyof typeof CAVEATS;
 
 /** Returns whether the chain and name of every host were verified. */
 export async function proveHttps(session: Session, proof: Proof): Promise<boolean> {
@@ -37,22 +41,22 @@ export async function proveHttps(session: Session, proof: Proof): Promise<boolea
   return verified;
 }
 
-/** Ready, it holds whether the chain and name of every host were verified. */
+/** A ready verdict's value says whether the chain and name of every host were verified. */
 export async function probeProof({ client, network }: Session, proof: Proof): Promise<Verdict<boolean>> {
   const { site } = proof;
   const routes = allOf(await probeAttached(client, site.edge.addressOf, proof.routes), "");
   if (routes.state !== "ready") return routes;
   if (site.probe === false) return readyWith(false, "issued, but not verified, because edge.probe is false");
 
-  const secret = await client.get(proof.secret);
-  const pemOf = (key: string): string => Buffer.from(textAt(secret, "data", key) ?? "", "base64").toString();
+  const secret = viewOf("Secret", await client.get(proof.secret));
+  const pemOf = (key: string): string => Buffer.from(secret?.data?.[key] ?? "", "base64").toString();
   if (!pemOf("tls.crt")) return about(nameOf(proof.secret), ABSENT);
   const issued = new X509Certificate(pemOf("tls.crt")).fingerprint256;
   const roots = [proof.trustBundle, proof.trust === "issuer" ? pemOf("ca.crt") : undefined].flatMap((pem) => pem || []);
   const edge = await probeAddress(client, site.edge);
   if (edge.state !== "ready") return edge;
 
-  const notes = new Set<Note>();
+  const caveats = new Set<Caveat>();
   const verdict = await visitAll(network, site, edge.value, async (visit) => {
     const { address, name } = visit;
     const [served, plain] = await Promise.all([
@@ -60,15 +64,15 @@ export async function probeProof({ client, network }: Session, proof: Proof): Pr
       network.get(address, name, "/"),
     ]);
     const verdicts = [judgeHandshake(served, issued, visit, proof.trust), judgeRedirect(plain, name, proof.redirects)];
-    for (const part of verdicts) if (part.state === "ready") notes.add(part.value);
+    for (const part of verdicts) if (part.state === "ready" && part.value) caveats.add(part.value);
     return about(`${name} at ${address}`, allOf(verdicts, ""));
   });
   if (verdict.state !== "ready") return verdict;
-  const verified = !notes.has(UNTRUSTED_STAGING);
+  const verified = !caveats.has("untrusted-staging");
   const summary = verified
     ? "the chain and the name verify for every host"
     : "every host serves the issued certificate";
-  return readyWith(verified, [summary, ...notes].filter(Boolean).join("; "));
+  return readyWith(verified, [summary, ...[...caveats].map((caveat) => CAVEATS[caveat])].join("; "));
 }
 
 export function judgeHandshake(
@@ -76,8 +80,9 @@ export function judgeHandshake(
   issued: string,
   visit: Visit,
   trust: Proof["trust"],
-): Verdict<Note> {
+): Verdict<Caveat | undefined> {
   if ("error" in served) {
+    if (served.cutOff) return CUT_OFF;
     return progressing(
       `port 443: ${served.error}`,
       "open port 443 in the firewall, and check the edge's HTTPS listener.",
@@ -95,19 +100,23 @@ export function judgeHandshake(
     return failed(`the issued certificate is for ${served.subject}`, "use an issuer that keeps the requested names.");
   }
   if (!served.chainError) return readyWith(undefined, "verified");
-  if (trust === "none") return readyWith(UNTRUSTED_STAGING, "served");
+  if (trust === "none") return readyWith("untrusted-staging", "served");
   const detail = `the chain does not verify: ${served.chainError}`;
   return /^CERT_(NOT_YET_VALID|HAS_EXPIRED)$/.test(served.chainError)
     ? progressing(detail, "check this machine's clock.")
     : failed(detail, "put the CA's root certificate in https.trustBundle.");
 }
 
-export function judgeRedirect(reply: HttpReply | Unreachable, name: string, required: boolean): Verdict<Note> {
+export function judgeRedirect(
+  reply: HttpReply | Unreachable,
+  name: string,
+  required: boolean,
+): Verdict<Caveat | undefined> {
   // With DNS-01 or a private CA, port 80 may be closed on purpose. With HTTP-01, the gate has shown it open.
-  if ("error" in reply) return readyWith("port 80 does not answer, so its redirect is unchecked", "closed");
+  if ("error" in reply) return reply.cutOff ? CUT_OFF : readyWith("port-80-closed", "closed");
   const redirected = reply.status >= 300 && reply.status < 400 && urlOf(reply.location)?.origin === `https://${name}`;
   if (redirected) return readyWith(undefined, "redirects");
-  if (!required) return readyWith("plain HTTP does not redirect: see edge.ingressAnnotations", "plain");
+  if (!required) return readyWith("no-redirect", "plain");
   return progressing(
     `plain HTTP answers ${reply.status}, not a redirect to HTTPS`,
     "attach apps' routes to the HTTPS listener alone, as the edge.parentRef output does.",

@@ -1,6 +1,4 @@
 /** A pure judge of a Certificate long after its first issuance: is it valid, and will it stay so? */
-
-import { textAt } from "../../transforms/fields";
 import { conditionOf } from "./conditions";
 import type { Issuance } from "./issuance";
 import { isIssued, isSettled, judgeRenewal } from "./issuance-judge";
@@ -13,7 +11,7 @@ const USUAL_RENEWAL_MS = 10 * 60_000;
 
 /** Whole days. Undefined before the first issuance. */
 export function daysLeft({ certificate, now }: Issuance): number | undefined {
-  const notAfter = Date.parse(textAt(certificate, "status", "notAfter") ?? "");
+  const notAfter = Date.parse(certificate.status?.notAfter ?? "");
   return Number.isNaN(notAfter) ? undefined : Math.floor((notAfter - now) / DAY_MS);
 }
 

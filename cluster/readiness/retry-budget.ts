@@ -1,6 +1,6 @@
 /**
  * When another attempt may start. Let's Encrypt allows 5 failed validations a host and gives one back every 12 minutes.
- * Four back to back leave one, and one try in 15 minutes spends less than comes back.
+ * So we allow four failures in a row, which leaves one spare, and after that one try every 15 minutes.
  */
 import type { FailedIssuance } from "./issuance-judge";
 
@@ -15,26 +15,16 @@ export interface NextTry {
   readonly because: string;
 }
 
-/** cert-manager drops the Retry-After header, so the text is all there is. It has had two formats. */
-export function timeNamedIn(text: string): number | undefined {
-  const times = [...text.matchAll(/retry after (\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(?:\.\d+)?([-+]\d\d:\d\d)?/gi)]
-    .map(([, day, time, offset]) => Date.parse(`${day}T${time}${offset ?? "Z"}`))
-    .filter((time) => !Number.isNaN(time));
-  return times.length > 0 ? Math.max(...times) : undefined;
-}
-
 /** Undefined when a try is allowed now. */
 export function heldBack({
-  reasons,
+  problem,
   failures,
   failedAt,
   now,
-}: Omit<FailedIssuance, "certificate">): NextTry | undefined {
-  const text = reasons.join("\n");
-  const named = timeNamedIn(text);
+}: Omit<FailedIssuance, "certificate" | "reasons">): NextTry | undefined {
   const limits: NextTry[] = [];
-  if (named !== undefined) limits.push({ at: named, because: "the CA named that time" });
-  else if (text.includes("rateLimited"))
+  if (problem.retryAt !== undefined) limits.push({ at: problem.retryAt, because: "the CA named that time" });
+  else if (problem.rateLimited)
     limits.push({ at: failedAt + UNNAMED_LIMIT_MS, because: "the CA's rate limit was hit" });
   if (failures >= FAILURES_BACK_TO_BACK) {
     limits.push({

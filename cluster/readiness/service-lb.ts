@@ -1,8 +1,8 @@
 /** k3s gives a Service its addresses by running a DaemonSet whose pods take the same ports on each node. */
 import type { EdgeTarget } from "../../addons/edge/edge";
 import { SERVICE_LB } from "../../addons/edge/service-lb";
-import { listAt, numberAt, textAt } from "../../transforms/fields";
 import { type KubeObject, nameOf } from "../../transforms/object";
+import { type Live, viewsOf } from "../../transforms/views";
 import type { Client } from "../client";
 import { troubleOf } from "./pod-trouble";
 import { proxyServices } from "./services";
@@ -23,7 +23,7 @@ export async function serviceLbOf(client: Client, edge: EdgeTarget): Promise<Kub
 
 /** Undefined for a Service that ServiceLB does not serve. */
 export async function explainServiceLb(client: Client, service: KubeObject): Promise<Waiting | undefined> {
-  const pods = await partsOf(client, service, "v1", "Pod");
+  const pods = viewsOf("Pod", await partsOf(client, service, "v1", "Pod"));
   const trouble = pods.map(troubleOf).find((found) => found !== undefined);
   if (!trouble) {
     // A DaemonSet makes no pod at all for a node whose taint it does not tolerate.
@@ -42,18 +42,17 @@ export async function explainServiceLb(client: Client, service: KubeObject): Pro
 async function webPortHolders(client: Client): Promise<string[]> {
   const holders = new Set<string>();
   for await (const page of client.pages({ apiVersion: "v1", kind: "Pod", fieldSelector: "status.phase=Running" })) {
-    for (const pod of page.filter(holdsWebPort)) holders.add(holderName(pod));
+    for (const pod of viewsOf("Pod", page).filter(holdsWebPort)) holders.add(holderName(pod));
   }
   return [...holders];
 }
 
-function holdsWebPort(pod: KubeObject): boolean {
-  return listAt(pod, "spec", "containers")
-    .flatMap((container) => listAt(container, "ports"))
-    .some((port) => [80, 443].includes(numberAt(port, "hostPort") ?? 0));
+function holdsWebPort(pod: Live<"Pod">): boolean {
+  const ports = pod.spec?.containers.flatMap((container) => container.ports ?? []) ?? [];
+  return ports.some(({ hostPort }) => hostPort === 80 || hostPort === 443);
 }
 
-function holderName(pod: KubeObject): string {
-  const label = (key: string): string | undefined => textAt(pod, "metadata", "labels", `${SERVICE_LB}/${key}`);
+function holderName(pod: Live<"Pod">): string {
+  const label = (key: string): string | undefined => pod.metadata.labels?.[`${SERVICE_LB}/${key}`];
   return label("svcname") ? `Service ${label("svcnamespace")}/${label("svcname")}` : nameOf(pod);
 }

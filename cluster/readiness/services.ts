@@ -1,10 +1,10 @@
-/** What stands behind a Service, and which Services stand before an edge. */
+/** A Service's endpoints, and the Services of an edge's proxy. */
 import type { EdgeTarget } from "../../addons/edge/edge";
-import { listAt, valueAt } from "../../transforms/fields";
 import type { KubeObject } from "../../transforms/object";
+import { viewsOf } from "../../transforms/views";
 import type { Client } from "../client";
 
-/** None, where we do not know the proxy. */
+/** Empty where we did not install the controller, and so do not know its proxy. */
 export async function proxyServices(client: Client, { proxy }: EdgeTarget): Promise<KubeObject[]> {
   return proxy ? client.list({ apiVersion: "v1", kind: "Service", ...proxy }) : [];
 }
@@ -17,6 +17,6 @@ export async function hasReadyEndpoints(client: Client, namespace: string, servi
     namespace,
     labelSelector,
   });
-  const endpoints = slices.flatMap((slice) => listAt(slice, "endpoints"));
-  return endpoints.some((endpoint) => valueAt(endpoint, "conditions", "ready") !== false);
+  const endpoints = viewsOf("EndpointSlice", slices).flatMap((slice) => slice.endpoints ?? []);
+  return endpoints.some(({ conditions }) => conditions?.ready !== false);
 }

@@ -3,8 +3,8 @@ import * as z from "zod";
 import { dnsRecordsFor, formatRecords } from "../../addons/edge/dns-records";
 import { edgeTargetSchema, refSchema } from "../../addons/edge/edge";
 import { sampleOf } from "../../config/hosts";
-import type { Network, Unreachable } from "./network";
-import { allOf, progressing, type Verdict } from "./verdict";
+import { type Network, type Unreachable, wasCutOff } from "./network";
+import { about, allOf, CUT_OFF, progressing, type Verdict } from "./verdict";
 
 /** The hosts on an edge, as the gate, the recovery and the proof know them. */
 export const siteSchema = z.object({
@@ -18,7 +18,7 @@ export const siteSchema = z.object({
 
 export type Site = z.output<typeof siteSchema>;
 
-/** One way in: a name, at one of the addresses that DNS gives for it. */
+/** A host name, at one of the addresses that DNS gives for it. */
 export interface Visit {
   readonly name: string;
   readonly address: string;
@@ -42,6 +42,7 @@ export async function visitAll(
     hosts.map(async (host): Promise<Verdict<unknown>[]> => {
       const name = sampleOf(host);
       const addresses = await addressesToVisit(network, name, probe);
+      if (wasCutOff(addresses)) return [about(name, CUT_OFF)];
       if ("error" in addresses)
         return [progressing(`looking up ${name} failed: ${addresses.error}`, "check its zone's name servers.")];
       if (addresses.length > 0)

@@ -1,21 +1,25 @@
 import { Failure } from "../../config/failure";
-import { ApiError } from "../api-error";
+import { ApiError, ApiTimeout } from "../api-error";
 import type { Clock } from "./clock";
-import { ready, type Verdict, type Waiting } from "./verdict";
+import { CUT_OFF, ready, type Verdict, type Waiting } from "./verdict";
 
 const SHORTEST_SLEEP_MS = 250;
 const LONGEST_SLEEP_MS = 5000;
-/** While waiting. A failure has them all. */
+/** In a progress line. The final error lists every line. */
 const MOST_LINES_SHOWN = 8;
 /** An API server that has just started forbids everything until it has read the roles. */
 const STARTING_MS = 15_000;
+/** A request's timer may fire a moment before the deadline that it was set for. */
+const TIMER_SLACK_MS = 50;
+/** A request that had less time than this before the deadline may have been sound, and only too late. */
+const FAIR_TIME_MS = 5000;
 const DEFAULT_REMEDY = "deal with the cause above and run pulumi up again. If it is only slow, raise timeoutSeconds.";
 
 /** The one poll loop. All that a check waits for shares one deadline. */
 export class Wait {
   private readonly start: number;
   private lastOutage = -Infinity;
-  private stall: { afterMs: number; act(detail: string): Promise<void> } | undefined;
+  private stall: { afterMs: number; act(verdict: Waiting): Promise<void> } | undefined;
 
   constructor(
     private readonly clock: Clock,
@@ -25,7 +29,7 @@ export class Wait {
     this.start = clock.now();
   }
 
-  /** Every request is clamped to this. */
+  /** The time to the deadline. No request may take longer. */
   msLeft(): number {
     return this.start + this.timeoutSeconds * 1000 - this.clock.now();
   }
@@ -39,13 +43,13 @@ export class Wait {
     return `${(this.msElapsed() / 1000).toFixed(1)} s`;
   }
 
-  /** Tells of an outage that somebody else has met. */
+  /** Records that the API server was down just now, so that a 403 in the next seconds is not final. */
   noteOutage(): void {
     this.lastOutage = this.clock.now();
   }
 
-  /** From now on, `act` runs each time a wait has seen the same thing for that long. */
-  onStall(afterMs: number, act: (detail: string) => Promise<void>): void {
+  /** From now on, `act` runs each time a wait has seen the same verdict for that long. */
+  onStall(afterMs: number, act: (verdict: Waiting) => Promise<void>): void {
     this.stall = { afterMs, act };
   }
 
@@ -57,16 +61,21 @@ export class Wait {
     let said = "";
     let changedAt = began;
     do {
+      const msAllowed = this.msLeft();
       const result = await this.look(subject, async () => {
         if (this.stall && seen && !outage && this.clock.now() - changedAt >= this.stall.afterMs) {
-          await this.stall.act(seen.detail);
+          await this.stall.act(seen);
           changedAt = this.clock.now();
         }
         return probe();
       });
+      // The deadline aborts whichever requests are open, so a probe that ends there may blame their targets wrongly.
+      // What an earlier, complete probe found is kept instead.
+      const keepEarlier = this.msLeft() <= TIMER_SLACK_MS && (seen ?? outage) !== undefined;
       if (result instanceof ApiError) {
-        // A request that the deadline itself cut off says nothing about the cluster.
-        if (!seen || this.msLeft() > 0) outage = result;
+        const tooLate = result instanceof ApiTimeout && msAllowed < FAIR_TIME_MS;
+        if (!keepEarlier && tooLate) seen ??= CUT_OFF;
+        else if (!keepEarlier) outage = result;
       } else if (result.state === "ready") {
         if (result.detail) this.report(`${subject}: ${result.detail} (after ${this.elapsed()})`);
         return result.value;
@@ -76,7 +85,7 @@ export class Wait {
           `${subject} failed after ${this.elapsed()}.\n${indent(result.detail)}`,
           result.remedy,
         );
-      } else {
+      } else if (!keepEarlier) {
         seen = result;
         outage = undefined;
       }
@@ -94,8 +103,8 @@ export class Wait {
     throw new Failure("not-ready", `${problem}${last}`, seen?.remedy ?? DEFAULT_REMEDY);
   }
 
-  /** For what is worth a wait but not a failure. After `patienceMs`, or near the deadline, it says what it goes on without. */
-  async atMost(patienceMs: number, subject: string, probe: () => Promise<Verdict<unknown>>): Promise<void> {
+  /** An optional wait. After `limitMs`, or near the deadline, it reports what is still missing and returns without an error. */
+  async atMost(limitMs: number, subject: string, probe: () => Promise<Verdict<unknown>>): Promise<void> {
     const began = this.clock.now();
     let waited = false;
     await this.until(subject, async () => {
@@ -103,12 +112,12 @@ export class Wait {
       if (verdict.state === "failed") return verdict;
       if (verdict.state === "ready") return ready(verdict.detail || (waited ? "ready" : ""));
       waited = true;
-      const hasTime = this.clock.now() - began < patienceMs && this.msLeft() > 2 * LONGEST_SLEEP_MS;
+      const hasTime = this.clock.now() - began < limitMs && this.msLeft() > 2 * LONGEST_SLEEP_MS;
       return hasTime ? verdict : ready(`going on, although ${inOneLine(verdict.detail)}`);
     });
   }
 
-  /** Runs requests that need no waiting, through any fault that may pass. */
+  /** Runs requests that need no waiting, and repeats them after a transient fault. */
   retry<T>(subject: string, requests: () => Promise<T>): Promise<T> {
     return this.until(subject, async () => ({ state: "ready", detail: "", value: await requests() }));
   }
@@ -118,8 +127,8 @@ export class Wait {
       return await probe();
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      if (error.mayPass && (error.status ?? 500) >= 500) this.noteOutage();
-      if (error.mayPass || (error.status === 403 && this.clock.now() - this.lastOutage < STARTING_MS)) return error;
+      if (error.transient && (error.status ?? 500) >= 500) this.noteOutage();
+      if (error.transient || (error.status === 403 && this.clock.now() - this.lastOutage < STARTING_MS)) return error;
       throw new Failure(
         "cannot-check",
         `${subject} failed after ${this.elapsed()}.\n${indent(error.message)}`,

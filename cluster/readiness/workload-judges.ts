@@ -1,81 +1,87 @@
-import { numberAt, textAt, valueAt } from "../../transforms/fields";
 import type { KubeObject } from "../../transforms/object";
-import { conditionOf, isFalse, isTrue, NOT_OBSERVED, wordsOf } from "./conditions";
-import { failed, progressing, ready, type Verdict } from "./verdict";
+import type { Live } from "../../transforms/views";
+import { conditionOf, isFalse, isTrue, wordsOf } from "./conditions";
+import { failed, NOT_OBSERVED, progressing, ready, type Verdict, waitingOn } from "./verdict";
 
-function count(object: KubeObject, field: string): number {
-  return numberAt(object, "status", field) ?? 0;
+/** The kinds whose controller keeps pods running. */
+export const POD_CONTROLLERS = [
+  "Deployment",
+  "DaemonSet",
+  "StatefulSet",
+  "ReplicaSet",
+  "ReplicationController",
+] as const;
+export type PodController = Live<(typeof POD_CONTROLLERS)[number]>;
+
+function isObserved({ metadata, status }: PodController): boolean {
+  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 1);
 }
 
-function wanted(object: KubeObject): number {
-  return numberAt(object, "spec", "replicas") ?? 1;
+function judgeCount(have: number | undefined, want: number, what: string): Verdict {
+  const count = have ?? 0;
+  return (count >= want ? ready : progressing)(`${count} of ${want} pods ${what}`);
 }
 
-function isObserved(object: KubeObject): boolean {
-  return count(object, "observedGeneration") >= (numberAt(object, "metadata", "generation") ?? 1);
-}
-
-function countsUp(have: number, want: number, what: string): Verdict {
-  return (have >= want ? ready : progressing)(`${have} of ${want} pods ${what}`);
-}
-
-export function judgeDeployment(deployment: KubeObject): Verdict {
-  if (!isObserved(deployment)) return progressing(NOT_OBSERVED);
+export function judgeDeployment(deployment: Live<"Deployment">): Verdict {
+  if (!isObserved(deployment)) return NOT_OBSERVED;
   const progress = conditionOf(deployment, "Progressing");
   if (isFalse(progress) && progress.reason === "ProgressDeadlineExceeded") {
-    // Kubernetes goes on trying, and keeps this condition while a mended pod starts. Our own deadline decides.
-    return progressing(wordsOf(progress));
+    // Kubernetes goes on trying, and keeps this condition while a repaired pod starts. So only our own deadline ends the wait.
+    return waitingOn("condition-unmet", wordsOf(progress));
   }
   const refused = conditionOf(deployment, "ReplicaFailure");
-  if (isTrue(refused)) return progressing(wordsOf(refused), "relax the quota or policy that refuses its pods.");
-  const updated = count(deployment, "updatedReplicas");
-  if (updated < wanted(deployment)) return countsUp(updated, wanted(deployment), "updated");
+  if (isTrue(refused)) {
+    return waitingOn("condition-unmet", wordsOf(refused), "relax the quota or policy that refuses its pods.");
+  }
+  const { spec, status } = deployment;
+  const [wanted, updated] = [spec?.replicas ?? 1, status?.updatedReplicas ?? 0];
+  if (updated < wanted) return judgeCount(updated, wanted, "updated");
   // The old ReplicaSet's pods count as available too, so they must be gone first.
-  const old = count(deployment, "replicas") - updated;
+  const old = (status?.replicas ?? 0) - updated;
   if (old > 0) return progressing(`${old} old ${old === 1 ? "pod is" : "pods are"} still serving`);
-  return countsUp(count(deployment, "availableReplicas"), wanted(deployment), "available");
+  return judgeCount(status?.availableReplicas, wanted, "available");
 }
 
-export function judgeDaemonSet(daemonSet: KubeObject): Verdict {
-  if (!isObserved(daemonSet)) return progressing(NOT_OBSERVED);
-  const nodes = count(daemonSet, "desiredNumberScheduled");
+export function judgeDaemonSet(daemonSet: Live<"DaemonSet">): Verdict {
+  if (!isObserved(daemonSet)) return NOT_OBSERVED;
+  const { status } = daemonSet;
+  const nodes = status?.desiredNumberScheduled ?? 0;
   if (nodes === 0)
     return progressing("it fits no node, so it wants 0 pods", "give it a placement that some node accepts.");
-  const updated = count(daemonSet, "updatedNumberScheduled");
-  if (rollsOut(daemonSet) && updated < nodes) return countsUp(updated, nodes, "updated");
-  return countsUp(count(daemonSet, "numberAvailable"), nodes, "available");
+  const updated = status?.updatedNumberScheduled ?? 0;
+  if (rollsOut(daemonSet) && updated < nodes) return judgeCount(updated, nodes, "updated");
+  return judgeCount(status?.numberAvailable, nodes, "available");
 }
 
-export function judgeStatefulSet(statefulSet: KubeObject): Verdict {
-  if (!isObserved(statefulSet)) return progressing(NOT_OBSERVED);
-  const toUpdate =
-    wanted(statefulSet) - (numberAt(statefulSet, "spec", "updateStrategy", "rollingUpdate", "partition") ?? 0);
-  const updated = count(statefulSet, "updatedReplicas");
-  if (rollsOut(statefulSet) && updated < toUpdate) return countsUp(updated, toUpdate, "updated");
-  return countsUp(count(statefulSet, "availableReplicas"), wanted(statefulSet), "available");
+export function judgeStatefulSet(statefulSet: Live<"StatefulSet">): Verdict {
+  if (!isObserved(statefulSet)) return NOT_OBSERVED;
+  const { spec, status } = statefulSet;
+  const [wanted, updated] = [spec?.replicas ?? 1, status?.updatedReplicas ?? 0];
+  const toUpdate = wanted - (spec?.updateStrategy?.rollingUpdate?.partition ?? 0);
+  if (rollsOut(statefulSet) && updated < toUpdate) return judgeCount(updated, toUpdate, "updated");
+  return judgeCount(status?.availableReplicas, wanted, "available");
 }
 
 /** With OnDelete, old pods stay until somebody deletes them. */
-function rollsOut(workload: KubeObject): boolean {
-  return textAt(workload, "spec", "updateStrategy", "type") !== "OnDelete";
+function rollsOut({ spec }: Live<"DaemonSet" | "StatefulSet">): boolean {
+  return spec?.updateStrategy?.type !== "OnDelete";
 }
 
-/** Also judges a ReplicationController. */
-export function judgeReplicaSet(replicaSet: KubeObject): Verdict {
-  if (!isObserved(replicaSet)) return progressing(NOT_OBSERVED);
-  return countsUp(count(replicaSet, "availableReplicas"), wanted(replicaSet), "available");
+export function judgeReplicaSet(replicaSet: Live<"ReplicaSet" | "ReplicationController">): Verdict {
+  if (!isObserved(replicaSet)) return NOT_OBSERVED;
+  return judgeCount(replicaSet.status?.availableReplicas, replicaSet.spec?.replicas ?? 1, "available");
 }
 
-export function judgeJob(job: KubeObject): Verdict {
+export function judgeJob(job: Live<"Job">): Verdict {
   if (isTrue(conditionOf(job, "Complete"))) return ready("complete");
   const failure = [conditionOf(job, "Failed"), conditionOf(job, "FailureTarget")].find(isTrue);
-  if (failure) return failed(wordsOf(failure), rerun(job));
-  if (valueAt(job, "spec", "suspend") === true) return progressing("it is suspended", "remove spec.suspend.");
-  return progressing(`${count(job, "succeeded")} of ${numberAt(job, "spec", "completions") ?? 1} completions`);
+  if (failure) return failed(wordsOf(failure), rerun(job), "condition-unmet");
+  if (job.spec?.suspend) return progressing("it is suspended", "remove spec.suspend.");
+  return progressing(`${job.status?.succeeded ?? 0} of ${job.spec?.completions ?? 1} completions`);
 }
 
-export function judgePod(pod: KubeObject): Verdict {
-  const phase = textAt(pod, "status", "phase") ?? "Pending";
+export function judgePod(pod: Live<"Pod">): Verdict {
+  const phase = pod.status?.phase ?? "Pending";
   if (phase === "Failed") return failed("it has failed", rerun(pod));
   if (phase === "Succeeded") return ready("complete");
   return isTrue(conditionOf(pod, "Ready")) ? ready("ready") : progressing(`${phase}, not ready`);

@@ -37,11 +37,11 @@ test("a delete spares a successor of the same name", async () => {
   expect(api.all("Pod")).toEqual([successor]);
 });
 
-test("a status written over a newer version is a conflict that may pass", async () => {
+test("a status written over a newer version is a transient conflict", async () => {
   const { api, client } = standInSession();
   const read = api.put(POD);
   api.update(POD, { status: { phase: "Running" } });
-  await expect(client.replaceStatus(read)).rejects.toMatchObject({ status: 409, mayPass: true });
+  await expect(client.replaceStatus(read)).rejects.toMatchObject({ status: 409, reason: "Conflict", transient: true });
 });
 
 test("the server's time comes from its Date header, and is never guessed", async () => {

@@ -79,11 +79,11 @@ describe("one poll of 100 workloads", () => {
     return { verdict: await probeObjects(client, objects.map(refTo)), paths: reads(api) };
   }
 
-  test("makes one request when they are ready", async () => {
+  test("makes three requests when they are ready: for them, the time and their pods", async () => {
     const { verdict, paths } = await poll(
       many(100, (at) => workload("Deployment", `app/s${at}`, { status: AVAILABLE })),
     );
-    expect([verdict.state, paths.length]).toEqual(["ready", 1]);
+    expect([verdict.state, paths.length]).toEqual(["ready", 3]);
   });
 
   test("makes a handful when they are stuck, and still names each", async () => {

@@ -84,7 +84,8 @@ describe("a route whose status Envoy Gateway has lost", () => {
     const session = world();
     const { controller } = (await planOf({ edge: {}, addons: { "envoy-gateway": addon } })).edge.edge.target;
     session.site.edge.controller = controller;
-    const pod = (name, labels) => object("v1", "Pod", `envoy-gateway-system/${name}`, { metadata: { labels } });
+    const status = { phase: "Running", conditions: [condition("Ready", "True")] };
+    const pod = (name, labels) => object("v1", "Pod", `envoy-gateway-system/${name}`, { metadata: { labels }, status });
     session.api.put(pod("controller", { "control-plane": "envoy-gateway" }), pod("proxy", {}));
     session.api.update(ROUTE, { status: null });
     return { ...session, pods: () => session.api.all("Pod").map(({ metadata }) => metadata.name) };

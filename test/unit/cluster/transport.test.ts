@@ -14,7 +14,7 @@ const DATE = "Sun, 01 Mar 2026 12:00:00 GMT";
 
 const transportTo = (server, { msLeft = 60_000, ...entries } = {}) =>
   openTransport({ context: "dev", kubeconfig: kubeconfigFor(server, entries) }, () => msLeft);
-const apiError = (mayPass, words) => ({ name: "ApiError", mayPass, message: expect.stringContaining(words) });
+const apiError = (transient, words) => ({ name: "ApiError", transient, message: expect.stringContaining(words) });
 
 async function echo(request, response) {
   const { method, url, headers } = request;

@@ -11,8 +11,8 @@ import { BUILT_IN_KINDS, kindsOfCrd, type ServedKind } from "./served-kinds";
 const json = (status: number, body: unknown): ApiReply => ({ status, body: JSON.stringify(body) });
 
 /** A refusal, as the API server words it. */
-export const refusal = (code: number, message: string) =>
-  json(code, { apiVersion: "v1", kind: "Status", status: "Failure", code, message });
+export const refusal = (code: number, message: string, reason?: string) =>
+  json(code, { apiVersion: "v1", kind: "Status", status: "Failure", code, message, reason });
 
 const NOT_FOUND = refusal(404, "the server could not find the requested resource");
 const ROUTE = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+)(?=\/.))?(?:\/(.*))?$/;
@@ -205,6 +205,7 @@ export class ApiServer {
       return refusal(
         409,
         "the object has been modified; please apply your changes to the latest version and try again",
+        "Conflict",
       );
     }
     return json(200, this.store(ofStatus ? { ...live, status: written.status } : { ...written, status: live.status }));

@@ -10,6 +10,10 @@ import { runProbe } from "./probes";
 import { MissingReference } from "./references";
 
 const POLL_MILLISECONDS = 200;
+/** A real kubelet lists its containers once a second. Until then, it reports one that has crashed as running. */
+const RELIST_MILLISECONDS = 1000;
+/** A run this long resets the back-off. */
+const BACK_OFF_RESET_MILLISECONDS = 600_000;
 
 /** What a container needs from its pod. */
 export interface ContainerHost {
@@ -44,14 +48,17 @@ export class Container {
     const { name, image = "" } = this.spec;
     while (this.host.isHeld(image) && !this.host.ending.aborted) await sleep(POLL_MILLISECONDS);
     if (cannotBePulled(this.spec)) return this.failToPull(image);
+    let crashes = 0;
     for (let attempt = 0; !this.host.ending.aborted; attempt++) {
+      const began = Date.now();
       const exitCode = await this.runOnce(attempt);
       const again = this.restartPolicy === "Always" || (this.restartPolicy === "OnFailure" && exitCode !== 0);
       if (!again || this.host.ending.aborted) return;
       this.status.lastState = this.status.state;
       // The first restart is immediate. Then the wait starts at 10 s and doubles up to 5 minutes.
-      if (attempt === 0) continue;
-      const seconds = Math.min(10 * 2 ** (attempt - 1), 300);
+      crashes = Date.now() - began > BACK_OFF_RESET_MILLISECONDS ? 1 : crashes + 1;
+      if (crashes === 1) continue;
+      const seconds = Math.min(10 * 2 ** (crashes - 2), 300);
       const subject = `${name} in pod ${this.host.label}`;
       this.warn("BackOff", `Back-off restarting failed container ${subject}`);
       const message = `back-off ${seconds}s restarting failed container=${name} pod=${this.host.label}`;
@@ -84,9 +91,11 @@ export class Container {
     let exitCode = 0;
     if (child) exitCode = await this.supervise(child);
     else if (this.restartPolicy === "Always") await aborted(this.host.ending);
+    const finishedAt = new Date();
+    if (this.restartPolicy === "Always") await pause(RELIST_MILLISECONDS, this.host.ending);
     const reason = exitCode === 0 ? "Completed" : "Error";
     const { containerID } = this.status;
-    this.enter({ terminated: { exitCode, reason, startedAt, finishedAt: new Date(), containerID } });
+    this.enter({ terminated: { exitCode, reason, startedAt, finishedAt, containerID } });
     return exitCode;
   }
 

@@ -22,6 +22,8 @@ const PROGRAMS: [repository: RegExp, program: Program][] = [
   [/\/echo$/, (bundles) => [process.execPath, bundles("echo")]],
   [/\/example-app$/, (bundles) => [process.execPath, bundles("example-app")]],
   [/\/sandbox\.invalid\/crash$/, () => ["/bin/sh", "-c", "echo 'fatal: this image always crashes'; exit 1"]],
+  // Its one argument is the number of seconds.
+  [/\/sandbox\.invalid\/crash-after$/, () => ["/bin/sh", "-c", `sleep "$0"; echo "fatal: crashed after $0 s"; exit 1`]],
 ];
 
 function parseImage(image = ""): { repository: string; tag?: string } {

@@ -37,7 +37,8 @@ export function podStatus(
     return { type, status, lastTransitionTime: before?.lastTransitionTime ?? new Date(), ...explanation };
   }
 
-  const unready = main.filter(({ status }) => !status.ready);
+  const sidecars = init.filter(({ restartPolicy }) => restartPolicy === "Always");
+  const unready = [...sidecars, ...main].filter(({ status }) => !status.ready);
   const endedReason = phase === "Succeeded" ? "PodCompleted" : "PodFailed";
   const unreadyReason = ended ? endedReason : "ContainersNotReady";
   const incomplete = init.filter((container) => !initialized(container));

@@ -59,7 +59,10 @@ describe("resolve", () => {
   });
 
   test("gives up on a silent server at the deadline", async () => {
-    expect(await (await resolverWith(() => undefined, almostNone)).resolve(HOST)).toEqual({ error: "timed out" });
+    expect(await (await resolverWith(() => undefined, almostNone)).resolve(HOST)).toEqual({
+      error: "timed out",
+      cutOff: true,
+    });
   });
 });
 
@@ -93,7 +96,7 @@ describe("get", () => {
 
   test("gives up on a silent server at the deadline", async () => {
     const network = await networkFor(createTcpServer(), almostNone);
-    expect(await network.get(LOOPBACK, HOST, "/")).toEqual({ error: "timed out" });
+    expect(await network.get(LOOPBACK, HOST, "/")).toEqual({ error: "timed out", cutOff: true });
   });
 });
 
@@ -131,7 +134,7 @@ describe("handshake", () => {
 
   test("gives up on a silent server at the deadline", async () => {
     const network = await networkFor(createTcpServer(), almostNone);
-    expect(await network.handshake(LOOPBACK, HOST, [])).toEqual({ error: "timed out" });
+    expect(await network.handshake(LOOPBACK, HOST, [])).toEqual({ error: "timed out", cutOff: true });
   });
 });
 

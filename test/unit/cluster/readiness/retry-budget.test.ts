@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { heldBack, timeNamedIn } from "../../../../cluster/readiness/retry-budget";
+import { parseAcmeProblem, timeNamedIn } from "../../../../cluster/readiness/acme-messages";
+import { heldBack } from "../../../../cluster/readiness/retry-budget";
 
 const MINUTE = 60_000;
 
@@ -24,6 +25,6 @@ test.each([
   ["a named time that is later than the pause wins", 4, "retry after 1970-01-01 00:40:00 UTC", 1, 40],
   ["a pause that is later than the named time wins", 4, "retry after 1970-01-01 00:05:00 UTC", 1, 15],
 ])("%s", (_, failures, reason, minutesLater, allowedAt) => {
-  const next = heldBack({ failures, reasons: [reason], failedAt: 0, now: minutesLater * MINUTE });
+  const next = heldBack({ failures, problem: parseAcmeProblem(reason), failedAt: 0, now: minutesLater * MINUTE });
   expect(next && next.at / MINUTE).toBe(allowedAt);
 });
