@@ -3,6 +3,9 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 
 const beside = resolve(__dirname, "../../shared");
+/** Where this folder is there, a skipped test fails the run. */
+export const hasTestData = existsSync(beside);
+
 const inSandbox = process.env.SANDBOX_MIRROR && JSON.parse(process.env.SANDBOX_MIRROR).folder;
 
 export const releases = inSandbox || process.env.CLUSTER_ADDONS_MANIFESTS || join(beside, "manifests");

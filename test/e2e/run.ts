@@ -1,4 +1,4 @@
-// npm run test:e2e [-- filter...] [-t test-name-pattern]
+// npm run test:e2e [-- filter...] [--core] [-t test-name-pattern]
 // Runs each *.e2e.ts file whose name contains a filter in namespaces of its own, two side by side.
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -6,14 +6,19 @@ import { basename, dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { z } from "zod";
 import { prepareTools, runInSandbox } from "../sandbox";
+import { isSelected, skipMessage } from "../skips";
+import { hasTestData } from "../upstream";
 import { INSTALLS_VARIABLE, withInstalls } from "./library-installs";
 
 const SIDE_BY_SIDE = 2;
 const SUFFIX = ".e2e.ts";
+/** What `--core` runs, and so `.ci/run`. Any other file runs in `.ci/run --full`. */
+const CORE = ["envoy", "install", "operations", "recovery", "released"];
 /** These start after all others, so that no long file runs alone at the end. */
 const QUICKEST_LAST = ["gate", "nginx", "capacity", "manifests", "sandbox"];
 
-const Report = z.object({ numPassedTests: z.number(), numFailedTests: z.number(), numTotalTests: z.number() });
+const Result = z.object({ fullName: z.string(), status: z.string() });
+const Report = z.object({ testResults: z.array(z.object({ assertionResults: z.array(Result) })) });
 
 interface Tally {
   passed: number;
@@ -32,7 +37,7 @@ function testFiles(filters: string[]): string[] {
     .map((name) => join(__dirname, name));
 }
 
-async function runFile(file: string, reports: string, vitestArgs: string[]): Promise<Tally> {
+async function runFile(file: string, reports: string, pattern: string | undefined): Promise<Tally> {
   const name = basename(file, SUFFIX);
   const print = (line: string) => console.log(`[${name}] ${line}`);
   const reportFile = join(reports, `e2e-${name}.json`);
@@ -40,8 +45,9 @@ async function runFile(file: string, reports: string, vitestArgs: string[]): Pro
   const vitest = join(dirname(require.resolve("vitest/package.json")), "vitest.mjs");
   const config = ["--config", join(__dirname, "vitest.config.mts")];
   const reporters = ["--reporter=verbose", "--reporter=json", `--outputFile.json=${reportFile}`];
+  const selection = pattern ? [`--testNamePattern=${pattern}`] : [];
   const run = (installs?: string) =>
-    runInSandbox([process.execPath, vitest, "run", file, ...config, ...reporters, ...vitestArgs], {
+    runInSandbox([process.execPath, vitest, "run", file, ...config, ...reporters, ...selection], {
       env: { NO_COLOR: "1", [INSTALLS_VARIABLE]: installs },
       onLine: print,
       onLogsKept: (folder) => print(`The sandbox's logs are kept in ${folder}`),
@@ -52,18 +58,29 @@ async function runFile(file: string, reports: string, vitestArgs: string[]): Pro
     return { passed: 0, failed: 1, skipped: 0 };
   }
   const report = Report.parse(JSON.parse(readFileSync(reportFile, "utf8")));
-  const { numPassedTests: passed, numFailedTests: failed, numTotalTests: total } = report;
+  const results = report.testResults.flatMap(({ assertionResults }) => assertionResults);
+  const count = (wanted: string) => results.filter(({ status }) => status === wanted).length;
+  const skips = results.filter(
+    ({ status, fullName }) => status !== "passed" && status !== "failed" && isSelected(fullName, pattern),
+  );
+  const refused = hasTestData ? skips : [];
+  for (const { fullName } of refused) print(skipMessage(fullName));
+  const failed = count("failed") + refused.length;
   // A file can fail outside its tests: in a hook, or while it loads.
-  return { passed, failed: code === 0 ? failed : Math.max(failed, 1), skipped: total - passed - failed };
+  return {
+    passed: count("passed"),
+    failed: code === 0 ? failed : Math.max(failed, 1),
+    skipped: skips.length - refused.length,
+  };
 }
 
 async function main(): Promise<number> {
   const { positionals, values } = parseArgs({
     allowPositionals: true,
-    options: { testNamePattern: { type: "string", short: "t" } },
+    options: { testNamePattern: { type: "string", short: "t" }, core: { type: "boolean" } },
   });
-  const vitestArgs = values.testNamePattern ? [`--testNamePattern=${values.testNamePattern}`] : [];
-  const queue = testFiles(positionals);
+  const core = values.core ? CORE.map((name) => `test/e2e/${name}${SUFFIX}`) : [];
+  const queue = testFiles([...core, ...positionals]);
   await prepareTools({ envoy: true, dns01: true, workflows: true });
 
   const { TEST_RESULTS } = process.env;
@@ -74,7 +91,8 @@ async function main(): Promise<number> {
     process.on(signal, () => tallies.push({ passed: 0, failed: queue.splice(0).length, skipped: 0 }));
   }
   async function work(): Promise<void> {
-    for (let file = queue.shift(); file; file = queue.shift()) tallies.push(await runFile(file, reports, vitestArgs));
+    for (let file = queue.shift(); file; file = queue.shift())
+      tallies.push(await runFile(file, reports, values.testNamePattern));
   }
   try {
     await Promise.all(Array.from({ length: SIDE_BY_SIDE }, work));
