@@ -9,7 +9,7 @@ const HOSTS = hostsNumbering(4);
 
 async function product(sandbox: Sandbox): Promise<Figures> {
   const stack = await sandbox.stack("product", siteSettings(sandbox, HOSTS));
-  const seconds = await secondsOf(stack.up());
+  const seconds = await secondsOf(stack.up(["--skip-preview"]));
   await visitSite(HOSTS, sandbox.acme.root);
   return { seconds };
 }

@@ -8,11 +8,11 @@ const UNCHANGED = /Resources:\s+\d+ unchanged/;
 
 async function lifeOf(sandbox: Sandbox, stack: Stack): Promise<Figures> {
   const firstPreview = await secondsOf(stack.preview());
-  const firstUp = await secondsOf(stack.up());
+  const firstUp = await secondsOf(stack.up(["--skip-preview"]));
   const deployments = await sandbox.list("deployments");
   const available = deployments.filter(({ status }) => status?.availableReplicas === 1);
   if (available.length !== 4) throw new Error(`${available.length} of 4 Deployments are available after the up.`);
-  const noChangeUp = await secondsOf(stack.up(), UNCHANGED);
+  const noChangeUp = await secondsOf(stack.up(["--skip-preview"]), UNCHANGED);
   const preview = await secondsOf(stack.preview(), UNCHANGED);
   return { firstPreview, firstUp, noChangeUp, preview, stateSize: stack.stateBytes() };
 }

@@ -25,8 +25,8 @@ async function deploy(sandbox: Sandbox, count: number): Promise<Figures> {
     addons: { many: { manifest: "many.json", namespace: "many" } },
   });
   writeFileSync(join(stack.dir, "many.json"), manifestWith(count));
-  const firstUp = await secondsOf(stack.up([], ONE_CHECKPOINT));
-  const noChangeUp = await secondsOf(stack.up([], ONE_CHECKPOINT), /Resources:\s+\d+ unchanged/);
+  const firstUp = await secondsOf(stack.up(["--skip-preview"], ONE_CHECKPOINT));
+  const noChangeUp = await secondsOf(stack.up(["--skip-preview"], ONE_CHECKPOINT), /Resources:\s+\d+ unchanged/);
   return { firstUp, noChangeUp, stateSize: stack.stateBytes() };
 }
 

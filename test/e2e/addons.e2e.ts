@@ -149,11 +149,13 @@ describe.skipIf(!hasReleases || !hasCorpus)("any add-on, with a stand-in for HNC
         placement: { tolerations: ["CriticalAddonsOnly=true:NoSchedule", "workload=blast:NoSchedule"] },
       },
     });
+    // A preview's dry runs are not repeated, so it fails while a webhook is down. Here HNC goes down after the preview.
+    succeeded(await stack.preview());
     // The new add-ons' namespaces are spared only once HNC is back, so until then their writes meet its webhooks.
     const release = sandbox.kubelet.hold("hnc-manager");
     await sandbox.kubectl(["-n", "hnc-system", "delete", "pods", "--all"]);
     since = await now();
-    const up = startUp(stack);
+    const up = startUp(stack, { args: ["--skip-preview"] });
     await up.says(/Service hnc-system\/hnc-webhook-service has no ready endpoints/).finally(release);
     succeeded(await up.done);
     const [provisioner] = await sandbox.list("pods", "local-path-storage");

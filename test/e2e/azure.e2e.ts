@@ -85,7 +85,7 @@ describe("grants", () => {
     const forbidden = errorOf(await stack.preview());
     expect(forbidden).toContain(tried);
     expect(forbidden).toMatch(/AuthorizationFailed.*\n.*a wrong group too/);
-    expect(errorOf(await stack.up())).toContain(tried);
+    expect(errorOf(await stack.up(["--skip-preview"]))).toContain(tried);
     arm.reach = reach;
     expect(assignmentsIn(arm)).toEqual([]);
   });
@@ -251,7 +251,6 @@ describe.skipIf(!hasReleases)("the example of a production cluster, over HTTP-01
   });
 
   test("the roles, the NSG rule and the static IP exist before the load balancer, and the records lead to it", async () => {
-    succeeded(await stack.preview());
     succeeded(await stack.up());
     expect(seen.splice(0).sort()).toEqual([
       "create authorization:RoleAssignment with 0 load balancers",

@@ -41,7 +41,6 @@ describe.skipIf(!hasReleases)("HTTPS on Envoy Gateway", () => {
   afterAll(() => sandbox?.stop());
 
   test("four hosts, with an edge that answers 20 s late: no Certificate before it answers, and no failed validation", async () => {
-    succeeded(await stack.preview());
     const reopen = await sandbox.loadBalancer.close("outside", "reject");
     const up = startUp(stack);
     await up.says(/cannot be reached from outside the cluster/);

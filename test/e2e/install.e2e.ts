@@ -71,7 +71,8 @@ describe.skipIf(!hasReleases)("installing add-ons", () => {
 
   test("with no placement, preview and up are refused, naming each taint and the setting, and nothing is created", async () => {
     stack.configure({ ...CERT_MANAGER, placement: undefined });
-    const up = await stack.up();
+    // Without its preview, or the update's own refusal would never be reached.
+    const up = await stack.up(["--skip-preview"]);
     figure("refusal", `${up.seconds.toFixed(1)} s`);
     for (const error of [errorOf(up), errorOf(await stack.preview())]) {
       expect(error).toContain("1 node  has the taint CriticalAddonsOnly=true:NoSchedule");
@@ -88,7 +89,8 @@ describe.skipIf(!hasReleases)("installing add-ons", () => {
       "main-cert-manager/Deployment/cert-manager/cert-manager-webhook",
     );
     expect(await added()).toEqual([]);
-    const up = succeeded(await stack.up());
+    // The preview has just run, and the figure is the update's.
+    const up = succeeded(await stack.up(["--skip-preview"]));
     figure("first up", `${up.seconds.toFixed(1)} s`);
     expect(sandbox.kubelet.placements()).toHaveLength(3);
     expectOnSystemNode(sandbox, ["cert-manager-webhook", "cert-manager-cainjector"]);

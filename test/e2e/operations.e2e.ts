@@ -79,7 +79,6 @@ describe.skipIf(!hasReleases)("day two", () => {
     const pending = await jobs();
     expect(sandbox.kubelet.placements()).toEqual([]);
     configure(Object.fromEntries(Object.entries(OLD).map(([name, old]) => [name, { ...old, adopt: true }])));
-    succeeded(await stack.preview());
     succeeded(await stack.up());
     await expectSeamless(pending);
     expectOnSystemNode(sandbox, ["cert-manager-webhook", "ingress-nginx-controller", "ingress-nginx-admission-patch"]);

@@ -42,14 +42,20 @@ export function errorOf(result) {
   return diagnostics.replace(/^.*Waiting for (the|HTTPS|retry|ClusterIssuer|\S+ \().*$/gm, "");
 }
 
-/** Starts `pulumi up`, and lets the test act on what it prints. */
-export function startUp(stack, options = {}) {
+/** What `up` printed in its preview, and from the start of its update on. */
+export function phasesOf(output) {
+  const [preview, ...update] = output.split(/^(?=Updating \()/m);
+  return { preview, update: update.join("") };
+}
+
+/** Starts `pulumi up`, and lets the test act on what it prints once the preview is over. */
+export function startUp(stack, { args = [], ...options } = {}) {
   let output = "";
   let ended = false;
-  const done = stack.up([], { ...options, onOutput: (text) => (output += text) }).finally(() => (ended = true));
+  const done = stack.up(args, { ...options, onOutput: (text) => (output += text) }).finally(() => (ended = true));
   async function says(pattern) {
-    await expect.poll(() => ended || pattern.test(output), { timeout: 240_000 }).toBe(true);
-    expect(output).toMatch(pattern);
+    await expect.poll(() => ended || pattern.test(phasesOf(output).update), { timeout: 240_000 }).toBe(true);
+    expect(phasesOf(output).update, output).toMatch(pattern);
   }
   return { done, says, hasEnded: () => ended };
 }
@@ -82,10 +88,12 @@ export function failedValidations(acme) {
   return acme.validations().filter(({ ok }) => !ok);
 }
 
-/** An `up` that changes nothing and runs no check. */
+/** An `up` that previews no change, changes nothing and runs no check. */
 export async function expectQuiet(stack) {
   const { output } = succeeded(await stack.up(["--refresh"]));
-  expect(output).toMatch(/Resources:\s+\d+ unchanged\s+Duration/);
+  const { preview, update } = phasesOf(output);
+  expect(preview).toMatch(/Resources:\s+\d+ unchanged$/m);
+  expect(update).toMatch(/Resources:\s+\d+ unchanged\s+Duration/);
   expect(output).not.toMatch(/Command \S+ creat|\(after [\d.]+ s\)/);
 }
 

@@ -1,7 +1,17 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startSandbox } from "../sandbox";
 import { hasReleases } from "../upstream";
-import { APP, CLUSTER, errorOf, expectSite, failedValidations, httpsFrom, point, succeeded } from "./scenario";
+import {
+  APP,
+  CLUSTER,
+  errorOf,
+  expectSite,
+  failedValidations,
+  httpsFrom,
+  phasesOf,
+  point,
+  succeeded,
+} from "./scenario";
 
 const HOST = "shop.test";
 
@@ -17,13 +27,13 @@ describe.skipIf(!hasReleases)("interruptions and teardown, on Envoy Gateway", ()
     });
   const balancers = async () => (await sandbox.list("services")).filter(({ spec }) => spec.type === "LoadBalancer");
 
-  /** Kills Pulumi and all that it started, as soon as it prints this. */
+  /** Kills Pulumi and all that it started, as soon as its update prints this. */
   async function killAt(pattern) {
     const abort = new AbortController();
     let output = "";
     const onOutput = (text) => {
       output += text;
-      if (pattern.test(output)) abort.abort();
+      if (pattern.test(phasesOf(output).update)) abort.abort();
     };
     await stack.up([], { signal: abort.signal, onOutput });
     expect(abort.signal.aborted, output).toBe(true);

@@ -46,7 +46,7 @@ export function install(program: Program, faults: Faults): Promise<Outcome> {
     const watched =
       program === "plain" && untilBackOff(sandbox, run.signal).then(() => run.abort("the Certificate is in back-off"));
 
-    const { code, output, seconds } = await stack.up([], { signal: run.signal, onOutput });
+    const { code, output, seconds } = await stack.up(["--skip-preview"], { signal: run.signal, onOutput });
     run.abort(/^\s*error: (.*)/m.exec(output)?.[1] ?? `Pulumi exited with ${code}`);
     clearTimeout(limit);
     const unserved = () =>

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, readFileSync, statSync } from "node:fs";
-import { cp, mkdtemp, readdir, rename, symlink } from "node:fs/promises";
+import { cp, mkdtemp, readdir, rename, rm, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { load } from "js-yaml";
 import { z } from "zod";
@@ -40,6 +40,13 @@ export interface StackHost {
   logs: string;
 }
 
+/** Returns the names of the files and folders that it copied. */
+async function copyProgram(source: string, folder: string): Promise<string[]> {
+  const entries = (await readdir(source)).filter((entry) => !NOT_COPIED.test(entry));
+  for (const entry of entries) await cp(join(source, entry), join(folder, entry), { recursive: true });
+  return entries;
+}
+
 /** A stack in a private copy of the project. */
 export class Stack {
   /** For running other programs against this stack. */
@@ -50,6 +57,7 @@ export class Stack {
     readonly name: string,
     private readonly project: string,
     private folder: string,
+    private program: string[],
   ) {
     this.env = { ...host.env, PULUMI_STACK: name };
   }
@@ -57,12 +65,10 @@ export class Stack {
   static async create(host: StackHost, name: string, settings: Settings, options: StackOptions = {}): Promise<Stack> {
     const { source = checkout } = options;
     const folder = await mkdtemp(join(host.projectsFolder, `${name}-`));
-    for (const entry of await readdir(source)) {
-      if (!NOT_COPIED.test(entry)) await cp(join(source, entry), join(folder, entry), { recursive: true });
-    }
+    const program = await copyProgram(source, folder);
     await symlink(join(checkout, "node_modules"), join(folder, "node_modules"));
     const project = z.object({ name: z.string() }).parse(load(readFileSync(join(folder, "Pulumi.yaml"), "utf8")));
-    const stack = new Stack(host, name, project.name, folder);
+    const stack = new Stack(host, name, project.name, folder, program);
     await stack.mustRun(["stack", "init", name]);
     stack.configure(settings);
     return stack;
@@ -107,8 +113,9 @@ export class Stack {
     return { ...result, code: child.exitCode ?? 137, seconds: (performance.now() - started) / 1000 };
   }
 
+  /** With its preview, as users run it. So is `destroy`. */
   up(extraArgs: string[] = [], options?: RunOptions): Promise<RunResult> {
-    return this.run(["up", "--yes", "--skip-preview", ...extraArgs], options);
+    return this.run(["up", "--yes", ...extraArgs], options);
   }
 
   preview(extraArgs: string[] = [], options?: RunOptions): Promise<RunResult> {
@@ -116,7 +123,7 @@ export class Stack {
   }
 
   destroy(extraArgs: string[] = [], options?: RunOptions): Promise<RunResult> {
-    return this.run(["destroy", "--yes", "--skip-preview", ...extraArgs], options);
+    return this.run(["destroy", "--yes", ...extraArgs], options);
   }
 
   /** As a consumer reads them: a secret output is the text `[secret]`. */
@@ -137,6 +144,12 @@ export class Stack {
     const folder = await mkdtemp(join(this.host.projectsFolder, "moved-"));
     await rename(this.folder, folder);
     this.folder = folder;
+  }
+
+  /** Puts the checkout's code in place of the stack's, as an upgrade would. The settings and the state stay. */
+  async replaceProgram(): Promise<void> {
+    for (const entry of this.program) await rm(join(this.folder, entry), { recursive: true });
+    this.program = await copyProgram(checkout, this.folder);
   }
 
   private get checkpoint(): string {
