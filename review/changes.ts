@@ -1,9 +1,9 @@
 /** From the engine's steps to one change for each resource. */
-import { type Fields, textAt, textsAt } from "../transforms/fields";
+import { type Fields, fieldsAt, textAt, textsAt } from "../transforms/fields";
 import { groupKind } from "../transforms/object";
-import { differences, type FieldChange } from "./differences";
+import { differences, type FieldChange, pathTo } from "./differences";
 import type { Step } from "./preview";
-import { conceal, Hidden } from "./secrets";
+import { conceal, Hidden, PULUMI_SECRET } from "./secrets";
 
 export type Action = "create" | "import" | "update" | "replace" | "delete";
 
@@ -50,12 +50,19 @@ const ACTIONS: Partial<Record<Step["op"], Action>> = {
 export function changesIn(steps: readonly Step[]): Change[] {
   const changes = new Map<string, Change>();
   for (const step of steps) {
+    if (isClusterRecord(step)) continue;
     const action = ACTIONS[step.op];
     // A replacement may come as several steps. A lone delete-replaced finishes one from an earlier run.
     const key = action === "replace" || step.op === "delete-replaced" ? step.urn : `${step.op} ${step.urn}`;
     if (action && changes.get(key)?.action !== "replace") changes.set(key, changeOf(step, action));
   }
   return [...changes.values()];
+}
+
+/** The resource in which a stack remembers its cluster. Another cluster shows as the provider's change. */
+function isClusterRecord({ urn }: Step): boolean {
+  const { types, name } = readUrn(urn);
+  return types.at(-1) === "pulumi-nodejs:dynamic:Resource" && /(^|-)cluster-id$/.test(name);
 }
 
 export function readUrn(urn: string): { stack: string; types: string[]; name: string } {
@@ -116,8 +123,23 @@ function fieldsOf({ oldState, newState, detailedDiff, diffReasons }: Step, type:
   // A secret reads the same before and after, so only the engine knows that it changes.
   const topOf = (path: string): string => path.replace(/[.[].*/s, "");
   const explained = new Set(found.map(({ path }) => topOf(path)));
-  const unexplained = (detailedDiff ? Object.keys(detailedDiff) : diffReasons).filter(
-    (path) => !explained.has(topOf(path)),
-  );
-  return [...found, ...unexplained.map((path) => ({ path, before: new Hidden(), after: new Hidden() }))];
+  const reported = detailedDiff ? Object.keys(detailedDiff) : diffReasons;
+  const isWithin = (path: string, field: string): boolean =>
+    `${path}.`.replaceAll("[", ".[").startsWith(`${field}.`.replaceAll("[", ".["));
+  const secrets = secretPaths(newState?.inputs);
+  const isSecret = (path: string): boolean => secrets.some((field) => isWithin(path, field));
+  const unseen = reported.filter((path) => isSecret(path) && !found.some((field) => isWithin(path, field.path)));
+  const unexplained = reported.filter((path) => !isSecret(path) && !explained.has(topOf(path)));
+  const hidden = (path: string, value?: string): FieldChange => ({
+    path,
+    before: new Hidden(value),
+    after: new Hidden(value),
+  });
+  return [...found, ...unseen.map((path) => hidden(path, PULUMI_SECRET)), ...unexplained.map((path) => hidden(path))];
+}
+
+/** Where Pulumi has hidden a value. The provider hides a list whole, so none is inside one. */
+function secretPaths(value: unknown, path = ""): string[] {
+  if (value === PULUMI_SECRET) return [path];
+  return Object.entries(fieldsAt(value)).flatMap(([key, item]) => secretPaths(item, pathTo(path, key)));
 }

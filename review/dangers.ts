@@ -1,4 +1,4 @@
-/** Which changes are destructive: they lose access, an address, a certificate or data. */
+/** Which changes are destructive: they lose traffic, access, an address, a certificate or data. */
 import { roleSchema } from "../config/azure/roles";
 import { ANNOTATIONS } from "../config/azure/service-annotations";
 import { NOT_KNOWN_YET } from "../config/azure/values";
@@ -6,6 +6,7 @@ import { type Fields, textAt, textsAt } from "../transforms/fields";
 import { ADDON, type Change } from "./changes";
 import { code, codeList, fieldLine } from "./markdown";
 import { crdsIn, runs } from "./tasks";
+import { trafficLosses } from "./traffic/traffic";
 
 export const GRANT = "azure-native:authorization:RoleAssignment";
 
@@ -56,7 +57,10 @@ const SUBJECTS: readonly Subject[] = [
 
 /** One line for each destructive change. */
 export function dangersIn(changes: readonly Change[]): string[] {
-  const existing = changes.filter(({ action }) => action !== "create" && action !== "import");
+  const existing = changes
+    .filter(({ action }) => action !== "create" && action !== "import")
+    // Such an object stays in the cluster, and goes on working.
+    .filter(({ role, action, kept }) => !(role === "object" && action === "delete" && kept));
   const known = SUBJECTS.flatMap((subject) =>
     existing
       .filter(({ type, before }) => subject.types.includes(type) && (subject.only?.(before) ?? true))
@@ -69,7 +73,13 @@ export function dangersIn(changes: readonly Change[]): string[] {
       ({ role, kind, kept }) => !kept && (role === "resource" || /^(Namespace|CustomResourceDefinition)$/.test(kind)),
     )
     .flatMap((change) => dangerOf({ noun: "Resource", types: [] }, change) ?? []);
-  return [...known, ...existing.flatMap(lostHosts), ...existing.flatMap(lostVersions), ...others];
+  return [
+    ...known,
+    ...existing.flatMap(lostHosts),
+    ...trafficLosses(changes),
+    ...existing.flatMap(lostVersions),
+    ...others,
+  ];
 }
 
 function dangerOf({ noun, fields = [] }: Subject, change: Change): string | undefined {

@@ -15,9 +15,8 @@ export function differences(before: unknown, after: unknown, path = ""): FieldCh
   if (isDeepStrictEqual(before, after)) return [];
   const [oldMap, newMap] = [mapOf(before), mapOf(after)];
   if (oldMap && newMap) {
-    const step = (key: string): string => (/^[-\w]+$/.test(key) ? `${path && "."}${key}` : `["${key}"]`);
     return keysOf(oldMap, newMap).flatMap((key) =>
-      differences(valueAt(before, key), valueAt(after, key), path + step(key)),
+      differences(valueAt(before, key), valueAt(after, key), pathTo(path, key)),
     );
   }
   const whole = [{ path, before, after }];
@@ -30,6 +29,10 @@ export function differences(before: unknown, after: unknown, path = ""): FieldCh
   });
   // The order alone may have changed.
   return found.length > 0 ? found : whole;
+}
+
+export function pathTo(parent: string, key: string): string {
+  return parent + (/^[-\w]+$/.test(key) ? `${parent && "."}${key}` : `["${key}"]`);
 }
 
 /** An absent map is an empty one. */

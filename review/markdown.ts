@@ -44,7 +44,9 @@ export function codeList(names: readonly string[], most = 30): string {
 
 /** `` `spec.replicas`: `1` → `2` `` */
 export function fieldLine({ path, before, after }: FieldChange): string {
-  if (before instanceof Hidden && after instanceof Hidden) return `${code(path)}: changed (hidden)`;
+  // A value that becomes a secret, or stops being one, was or is the same kind of thing.
+  const isEitherHidden = before instanceof Hidden || after instanceof Hidden;
+  if (isEitherHidden && before !== undefined && after !== undefined) return `${code(path)}: changed (hidden)`;
   const [was, is] = [textOf(before), textOf(after)];
   // Long values are shown from just before their first difference.
   let same = 0;

@@ -1,12 +1,13 @@
 /** The review's section for each add-on, and for the edge, HTTPS and Azure. */
 import { settingsIn } from "../config/stack-config";
 import { textAt } from "../transforms/fields";
+import { formerOwner, isRestored, ownFields } from "./bookkeeping";
 import { type Action, ADDON, type Change, OTHER, PARTS } from "./changes";
 import type { Section } from "./comment";
 import { GRANT, grantIn } from "./dangers";
 import { code, codeList, counted, fieldLine } from "./markdown";
 import type { Preview } from "./preview";
-import { crdsIn, runs, taskIn } from "./tasks";
+import { crdsIn, hasHiddenTask, isRerunForDrift, runs, taskIn } from "./tasks";
 
 /** More new or removed objects than this are counted by kind. */
 const MOST_NAMED = 8;
@@ -27,7 +28,7 @@ export function partSections(changes: readonly Change[], preview: Preview): Sect
   const addons = [...byPart.keys()].filter((part) => !NOT_ADDONS.includes(part)).sort();
   return [...addons, ...NOT_ADDONS].flatMap((part) => {
     const own = (byPart.get(part) ?? []).sort((a, b) => a.label.localeCompare(b.label, "en"));
-    const entries = [...own.flatMap(taskLines), ...resourceLines(own)].map((line) => `- ${line}`);
+    const entries = [...renameLines(own), ...own.flatMap(taskLines), ...resourceLines(own)].map((line) => `- ${line}`);
     const heading = NOT_ADDONS.includes(part) ? part : addonHeading(part, own, preview);
     return entries.length > 0 ? [{ heading, entries }] : [];
   });
@@ -56,6 +57,14 @@ function versionsOf(name: string, changes: readonly Change[], { config, steps }:
   return pairs.find(([was, is]) => was && is) ?? pairs.find(([, is]) => is) ?? [];
 }
 
+function renameLines(changes: readonly Change[]): string[] {
+  const marks = changes.flatMap((change) => formerOwner(change) ?? []);
+  return [...new Set(marks)].map((mark) => {
+    const { length } = marks.filter((other) => other === mark);
+    return `Was ${code(mark)}: ${counted(length, "object")} will stay in place, with a new owner mark`;
+  });
+}
+
 function taskLines(change: Change): string[] {
   if (runs(change, "apply-crds")) return crdLines(change);
   if (change.action === "delete") return [];
@@ -63,7 +72,12 @@ function taskLines(change: Change): string[] {
   return runs(change, "copy-certificate") ? ["Reuses an existing certificate"] : [];
 }
 
-function crdLines({ action, before, after }: Change): string[] {
+function crdLines(change: Change): string[] {
+  const { action, before, after } = change;
+  if (isRerunForDrift(change)) return ["Applies its CRDs again, because the cluster has drifted"];
+  if (hasHiddenTask(change)) {
+    return [action === "delete" ? "Keeps its CRDs" : "Applies its CRDs, which a secret setting hides from this review"];
+  }
   const [was, is] = [crdsIn(before), crdsIn(after)];
   if (action === "delete") return [`Keeps ${counted(was.size, "CRD")}`];
   const added = [...is.keys()].filter((name) => !was.has(name));
@@ -93,14 +107,20 @@ function resourceLines(changes: readonly Change[]): string[] {
   return [
     ...listed("Adds", that("create")),
     ...listed("Takes over", that("import")),
-    ...changed.filter(({ action, fields }) => action === "update" || fields.length > 0).map(changeLines),
+    ...changed.filter(isWorthALine).map(changeLines),
     ...listed(
       "Replaces",
       that("replace").filter(({ fields }) => fields.length === 0),
     ),
     ...listed("Removes", that("delete")),
-    ...listed("Keeps, but no longer manages,", that("delete", true)),
+    // Each is named, because somebody must look after it from now on.
+    ...that("delete", true).map((change) => `Keeps, but no longer manages, ${nameOf(change)}`),
   ];
+}
+
+function isWorthALine(change: Change): boolean {
+  if (change.fields.length === 0) return change.action === "update";
+  return isRestored(change) || ownFields(change).length > 0;
 }
 
 function nameOf({ type, action, label, before, after }: Change): string {
@@ -120,8 +140,10 @@ function listed(verb: string, changes: readonly Change[]): string[] {
 }
 
 function changeLines(change: Change): string {
-  const { action, fields } = change;
+  const fields = ownFields(change);
   const more = fields.length > MOST_FIELDS ? [`and ${counted(fields.length - MOST_FIELDS, "more field")}`] : [];
-  const head = `${action === "update" ? "Changes" : "Replaces"} ${nameOf(change)}`;
+  const head = isRestored(change)
+    ? `Restores ${nameOf(change)}, which was edited in the cluster`
+    : `${change.action === "update" ? "Changes" : "Replaces"} ${nameOf(change)}`;
   return [head, ...fields.slice(0, MOST_FIELDS).map(fieldLine), ...more].join("\n  - ");
 }

@@ -5,7 +5,7 @@ import { block, code, counted } from "./markdown";
 import { isResource, partSections } from "./parts";
 import type { Preview } from "./preview";
 import { withoutSecrets } from "./secrets";
-import { isCheckRun, isTeardownRun } from "./tasks";
+import { isCheckRun, isRerunForDrift, isTeardownRun } from "./tasks";
 
 export interface Review {
   readonly markdown: string;
@@ -66,5 +66,7 @@ function resourceTotals(changes: readonly Change[]): string {
 function commandTotals(changes: readonly Change[]): string {
   const counts = { check: changes.filter(isCheckRun).length, "teardown step": changes.filter(isTeardownRun).length };
   const totals = Object.entries(counts).flatMap(([noun, count]) => (count > 0 ? [counted(count, noun)] : []));
-  return totals.length > 0 ? `${totals.join(" and ")} will run.` : "";
+  const drifted = changes.filter(isCheckRun).filter(isRerunForDrift).length;
+  const why = drifted > 0 ? ` The cluster has drifted, which is why ${counted(drifted, "check")} will run again.` : "";
+  return totals.length > 0 ? `${totals.join(" and ")} will run.${why}` : "";
 }

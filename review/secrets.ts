@@ -10,17 +10,30 @@ export class Hidden {
   }
 }
 
+/** What a preview has in place of a secret. */
+export const PULUMI_SECRET = "[secret]";
+
 /** The key by which Pulumi marks a secret, under --show-secrets. */
 const SIGNATURE = "4dabf18193072939515e22adb298388d";
 
-const WORDS = ["password", "passwd", "passphrase", "pwd", "secret", "token", "credential", "authorization", "dsn"];
-const KEYS = "(?:api|access|account|private|secret|signing|encryption|license).?key";
-const WORD = `(?:${WORDS.join("|")}|kubeconfig|connection.?string|${KEYS})s?`;
-const SECRET_KEY = new RegExp(`${WORD}|_(?:key|pass)$`, "i");
+const PASSWORD = "password|passwd|passphrase|pwd|requirepass";
+const WORDS = [PASSWORD, "secret", "token", "credential", "authorization", "dsn", "kubeconfig", "connection.?string"];
+const KEYS = "(?:api|access|account|private|secret|signing|encryption|license|tls|ssl|ssh|client|master|shared).?key";
+const WORD = `(?:${WORDS.join("|")}|${KEYS})s?`;
+const SECRET_KEY = new RegExp(`${WORD}|[-_.]key(\\.pem)?$|(^|[-_.])(pass|pin|auth|creds|htpasswd|salt)$`, "i");
 /** Such a key says where a secret is. */
-const POINTER_KEY = /(name|namespace|ref|path|file)$/i;
-const SECRET_FLAG = new RegExp(`^-[-\\w]{0,80}${WORD}$`, "i");
-const ASSIGNED = new RegExp(`${WORD}["']?\\s{0,9}[=:]`, "i");
+const POINTER_KEY = /(^|[-_./]|secret|token|password)(name|namespace|ref|path|file)s?$|(?:keyref|filename|filepath)$/i;
+const CAMEL_POINTER_KEY = /[a-z](Name|Namespace|Ref|Path|File)s?$/;
+const FLAG = `-[-.\\w]{0,80}(?:${WORD}|\\bpass)`;
+const SECRET_FLAG = new RegExp(`^${FLAG}$`, "i");
+const ASSIGNED = new RegExp(`(?:${WORD}|_key|_pass)["']?\\s{0,9}[=:]`, "i");
+/** As programs take a password in a script or a config file: `mysql -pX`, `curl -u a:X`, `requirepass X`. */
+const IN_SCRIPT = new RegExp(
+  `^\\s{0,20}(${PASSWORD})\\s+\\S|\\b(mysql\\w*|mariadb|mongo\\w*|sshpass|login)\\b.{0,300}\\s-p\\s?\\S|\\bredis-cli\\b.{0,300}\\s-a\\s|(^|\\s)(-u|--user)[ =]\\S{1,200}:`,
+  "im",
+);
+/** Tokens that tell what they are: a JWT, GitHub's, GitLab's, Slack's and AWS's. */
+const KNOWN_TOKEN = /\b(eyJ[-\w]{8,}\.[-\w]{8,}\.|gh[pousr]_\w{20}|github_pat_|glpat-|xox[abp]-|AKIA[A-Z0-9]{16})\S*/g;
 
 /** A copy of a resource's inputs with each secret wrapped as `Hidden`. */
 export function conceal(inputs: Fields = {}, type: string): Fields {
@@ -29,32 +42,61 @@ export function conceal(inputs: Fields = {}, type: string): Fields {
     (type === "Secret" && (key === "data" || key === "stringData")) ||
     (type.startsWith("command:") && (key === "stdin" || key === "environment"));
   const entries = Object.entries(inputs).filter(([key]) => !key.startsWith("__"));
-  return Object.fromEntries(entries.map(([key, value]) => [key, isSecret(key) ? new Hidden(value) : walk(key, value)]));
+  return Object.fromEntries(
+    entries.map(([key, value]) => [key, isSecret(key) ? new Hidden(value) : walk(key, value, false)]),
+  );
 }
 
-function walk(key: string, value: unknown): unknown {
+/** `inSecret` is true beneath a key such as `passwords`, whose own keys say nothing. */
+function walk(key: string, value: unknown, inSecret: boolean): unknown {
+  const isPointer = POINTER_KEY.test(key) || CAMEL_POINTER_KEY.test(key);
+  const byKey = !isPointer && (inSecret || SECRET_KEY.test(key));
   if (Array.isArray(value)) {
+    const isCommand = value.every((item) => typeof item === "string") && IN_SCRIPT.test(value.join(" "));
     return value.map((item, at) =>
-      SECRET_FLAG.test(textAt(value, at - 1) ?? "") ? new Hidden(item) : walk(key, item),
+      isCommand || SECRET_FLAG.test(textAt(value, at - 1) ?? "") ? new Hidden(item) : walk(key, item, inSecret),
     );
   }
-  if (isFields(value)) {
-    if (SIGNATURE in value) return new Hidden(value);
-    // An environment variable or a header has its key in `name`.
-    const keyOf = (field: string): string => (field === "value" ? (textAt(value, "name") ?? field) : field);
-    return Object.fromEntries(Object.entries(value).map(([field, item]) => [field, walk(keyOf(field), item)]));
-  }
+  if (isFields(value)) return SIGNATURE in value ? new Hidden(value) : walkFields(key, value, byKey);
+  if (typeof value === "number") return byKey ? new Hidden(value) : value;
   if (typeof value !== "string") return value;
-  const byKey = SECRET_KEY.test(key) && !POINTER_KEY.test(key);
-  const byText = value === "[secret]" || ASSIGNED.test(value) || withoutSecrets(value) !== value;
-  return byKey || byText || key.endsWith("last-applied-configuration") ? new Hidden(value) : value;
+  return byKey || looksSecret(value) || key.endsWith("last-applied-configuration") ? new Hidden(value) : value;
 }
+
+function walkFields(key: string, fields: Fields, inSecret: boolean): Fields {
+  const name = textAt(fields, "name") ?? textAt(fields, "secretName");
+  const walkField = (field: string, item: unknown): unknown => {
+    // An environment variable or a header has its key in `name`.
+    if (field === "value") return walk(name ?? textAt(fields, "key") ?? field, item, inSecret);
+    // Beside a name or a path, `key` says which of a Secret's values is meant.
+    if (field === "key" && name === undefined && !("path" in fields)) {
+      return walk(field, item, inSecret || /tls|ssl|ssh|^(ca|cert|certificate|client|server)$/i.test(key));
+    }
+    return walk(field, item, inSecret && !/^(key|kind|group|defaultMode|mode|audience|expirationSeconds)$/.test(field));
+  };
+  return Object.fromEntries(Object.entries(fields).map(([field, item]) => [field, walkField(field, item)]));
+}
+
+function looksSecret(text: string): boolean {
+  // This is how a PEM block starts in base64.
+  const isKey = text.startsWith("LS0tLS1CRUdJTi") && Buffer.from(text, "base64").includes("PRIVATE KEY");
+  return (
+    isKey || text === PULUMI_SECRET || ASSIGNED.test(text) || IN_SCRIPT.test(text) || withoutSecrets(text) !== text
+  );
+}
+
+const VALUE = `(?:"[^"]*"|'[^']*'|\\S+)`;
+const AFTER_ITS_NAME = new RegExp(
+  `(${WORD}=|\\bBearer |(?<!\\S)${FLAG}\\s+(?!-)|(?:${PASSWORD})s?: (?=\\S)|${WORD}\\\\?": ?(?=\\\\?"|\\d))${VALUE}`,
+  "gi",
+);
 
 /** For messages, which must stay readable. */
 export function withoutSecrets(text: string): string {
   return text
     .replace(/(:\/\/)[^\s/@]{1,500}@/g, "$1(hidden)@")
     .replace(/(:\/\/[^\s?"]{1,500}\?)[^\s"]+/g, "$1(hidden)")
-    .replace(new RegExp(`(${WORD}=|\\bBearer )\\S+`, "gi"), "$1(hidden)")
+    .replace(AFTER_ITS_NAME, "$1(hidden)")
+    .replace(KNOWN_TOKEN, "(hidden)")
     .replace(/-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*/s, "(hidden)");
 }

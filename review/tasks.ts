@@ -5,13 +5,14 @@ import { NOT_KNOWN_YET } from "../config/azure/values";
 import { Failure } from "../config/failure";
 import { type Fields, textAt, textsAt, valueAt } from "../transforms/fields";
 import type { Change } from "./changes";
+import { PULUMI_SECRET } from "./secrets";
 
 /** The tasks that write. Any other is a check. */
-const ACTIONS = ["apply-crds", "clear-jobs", "copy-certificate"];
+const ACTIONS = ["apply-crds", "clear-jobs", "copy-certificate", "claim"];
 
 export function taskIn(inputs: Fields): unknown {
   const json = fromVariables(inputs.environment);
-  if (json === undefined || json === NOT_KNOWN_YET || json === "[secret]") return undefined;
+  if (json === undefined || json === NOT_KNOWN_YET || json === PULUMI_SECRET) return undefined;
   try {
     return valueAt(JSON.parse(json), "task");
   } catch {
@@ -29,9 +30,32 @@ export function isCheckRun({ role, action, after }: Change): boolean {
   return role === "runner" && action !== "delete" && task !== undefined && !ACTIONS.includes(task);
 }
 
-/** A teardown step has only `delete`, and does nothing until it goes. */
+/** A Command's `update` input changes, and nothing else, when what it guards has drifted in the cluster. */
+export function isRerunForDrift({ role, action, before, after }: Change): boolean {
+  return (
+    role === "runner" &&
+    action === "update" &&
+    after.create !== undefined &&
+    before.update !== after.update &&
+    after.update !== undefined
+  );
+}
+
+/** A task that holds a secret setting is hidden whole. */
+export function hasHiddenTask({ before, after }: Change): boolean {
+  return [before, after].some(
+    ({ environment }) => environment === PULUMI_SECRET || fromVariables(environment) === PULUMI_SECRET,
+  );
+}
+
+/** A teardown step has only `delete`, and does nothing until it goes. A guard only looks, and is replaced routinely. */
 export function isTeardownRun({ role, action, before }: Change): boolean {
-  return role === "runner" && (action === "delete" || action === "replace") && before.delete !== undefined;
+  return (
+    role === "runner" &&
+    (action === "delete" || action === "replace") &&
+    before.delete !== undefined &&
+    before.delete !== "guard-deletion"
+  );
 }
 
 /** The served versions, by CRD. */

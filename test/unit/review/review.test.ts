@@ -107,7 +107,6 @@ describe("destructive", () => {
     ["a new grant", step("create", GRANT, undefined, {})],
     ["a replaced Job", step("replace", "kubernetes:batch/v1:Job", {}, {})],
     ["a removed check", step("delete", COMMAND, { ...RUNNER, create: "await-objects" })],
-    ["a removed internal Service", step("delete", SERVICE, { spec: {} })],
     ["another group's Certificate", step("delete", "kubernetes:example.test/v1:Certificate", {})],
     ["another annotation", step("update", SERVICE, balancer(), balancer({ team: "web" }))],
     ["a kubeconfig for the same cluster", step("update", PROVIDER, {}, { clusterIdentifier: "a" })],
@@ -159,12 +158,56 @@ describe("a secret", () => {
     ["an argument", (text) => ({ args: [`--client-secret=${text}`, "--password", text] })],
     ["a file", (text) => ({ data: { "app.yaml": `user: a\npassword: ${text}\n` } })],
     ["a URL", (text) => ({ a: `postgres://app:${text}@db/app`, b: `https://st.test/a?sig=${text}` })],
+    [
+      "a value beneath such a key",
+      (text) => ({ spec: { adminPassword: { value: text }, passwords: { admin: text } } }),
+    ],
+    ["a list beneath such a key", (text) => ({ spec: { tokens: [{ id: text }], credentials: { key: text } } })],
+    ["a TLS key", (text) => ({ data: { "tls.key": text }, spec: { tls: { key: text }, clientKey: text } })],
+    ["a key in base64", (text) => ({ a: `${btoa("-----BEGIN PRIVATE KEY-----")}${text}` })],
+    ["a script", (text) => ({ args: ["sh", "-c", `init --user a --password ${text} && run`] })],
+    ["a client's short flag", (text) => ({ a: `mysql -uroot -p${text}`, b: ["curl", "-u", `admin:${text}`] })],
+    ["a config file with no equals sign", (text) => ({ data: { "redis.conf": `port 1\nrequirepass ${text}` } })],
+    ["a script's variable", (text) => ({ a: `export DB_PASS=${text}` })],
+    ["a pair", (text) => ({ settings: [{ key: "password", value: text }] })],
+    ["a token that tells what it is", (text) => ({ a: `glpat-${text}` })],
     ["a private key", (text) => ({ pem: `-----BEGIN EC PRIVATE KEY-----\n${text}` })],
   ])("is not shown in %s", (_, inputs, type?) => {
     const markdown = updating(inputs("MARKER"), inputs("MARKER-2"), type);
     expect(markdown).not.toContain("MARKER");
     expect(markdown).toContain("(hidden)");
   });
+
+  test("is not shown when it is a number", () => {
+    expect(updating({ spec: { password: 73519046 } }, { spec: { password: 73519047 } })).not.toContain("7351904");
+  });
+
+  test("is not shown as the old value of a field that has become secret", () => {
+    expect(updating({ a: [{ b: "MARKER" }] }, { a: "[secret]" })).toContain("`a`: changed (hidden)");
+  });
+
+  test("that changes beside a plain field has its own line", () => {
+    const [before, after] = [1, 2].map((replicas) => ({ spec: { replicas, args: "[secret]" } }));
+    const detailedDiff = { "spec.replicas": {}, "spec.args[0]": {} };
+    expect(of({ ...step("update", CONFIG_MAP, before, after), detailedDiff }).markdown).toContain(
+      "`spec.replicas`: `1` → `2`\n  - `spec.args[0]`: changed (hidden)",
+    );
+  });
+
+  test.each([
+    ["a reference", (text) => ({ secretKeyRef: { name: text, key: text }, passwordSecret: { name: text, key: text } })],
+    ["a volume", (text) => ({ secret: { secretName: text, items: [{ key: text, path: text }] } })],
+    ["a pull secret", (text) => ({ imagePullSecrets: [{ name: text }] })],
+    ["a toleration", (text) => ({ tolerations: [{ key: text, value: text }], topologyKey: text })],
+    ["a path", (text) => ({ args: ["--token-file", text], tls: [{ hosts: [text], secretName: text }] })],
+  ])("is not seen in %s", (_, inputs) => {
+    expect(updating(inputs("old"), inputs("new"))).not.toContain("hidden");
+  });
+
+  test.each(["run --password MARKER now", "password: MARKER", '{"apiKey":"MARKER x"}', '{\\"token\\":\\"MARKER\\"}'])(
+    "is not shown in the message %s",
+    (message) => expect(reviewed({ diagnostics: [{ severity: "error", message }] }).markdown).not.toContain("MARKER"),
+  );
 
   test("is not shown in a message, and its name is no secret", () => {
     const message = "GET https://a:MARKER@host/?sig=MARKER with Bearer MARKER and token=MARKER failed";
