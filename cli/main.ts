@@ -13,6 +13,7 @@ import { type Outcome, report, runToExit, wantsColour } from "./terminal";
 const USAGE = `Usage: cluster-addons <command>
 
   render <stack file> [--json]            Print the add-ons' objects as they would be applied. Needs no cluster.
+    [--show-secrets]                      Also print the data of the manifests' Secrets.
   status [--stack S] [--json]             Run the stack's checks once, now. Changes nothing.
   retry-certificate [--stack S]           Retry a renewal that has failed, within the CA's rate limits.
   review [file] [--fail-on destructive]   Turn pulumi preview --json into Markdown. With no file, reads stdin.
@@ -24,6 +25,7 @@ Exit codes: 0 fine, 1 not ready or flagged, 2 bad settings or input, 3 could not
 
 const OPTIONS = {
   json: { type: "boolean" },
+  "show-secrets": { type: "boolean" },
   stack: { type: "string", short: "s" },
   "fail-on": { type: "string" },
   help: { type: "boolean", short: "h" },
@@ -40,11 +42,11 @@ interface Command {
 
 const COMMANDS: Readonly<Record<string, Command>> = {
   render: {
-    options: ["json"],
+    options: ["json", "show-secrets"],
     takesFile: true,
-    async run({ json = false }, file) {
+    async run({ json = false, "show-secrets": showSecrets }, file) {
       if (!file) throw misuse("render takes one stack file.");
-      return { output: await render(file, json, report) };
+      return { output: await render(file, json, report, showSecrets) };
     },
   },
   status: {

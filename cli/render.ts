@@ -3,14 +3,21 @@ import { finishedObjects } from "../addons/addon-plan";
 import { loadPlan } from "../addons/plan";
 import { storeAt } from "../addons/store";
 import { writeYaml } from "../addons/yaml";
-import { parseSettings } from "../config/settings";
+import { parseEncrypted, withoutSecretData, withPlaceholders } from "./placeholders";
 import { readStackFile } from "./stack-file";
 
-/** The add-ons' objects as they would be applied, in order. */
-export async function render(stackFile: string, json: boolean, report: (line: string) => void): Promise<string> {
+/** The add-ons' objects as they would be applied, in order. `showSecrets` prints the data of the manifests' Secrets. */
+export async function render(
+  stackFile: string,
+  json: boolean,
+  report: (line: string) => void,
+  showSecrets = false,
+): Promise<string> {
   const { owner, settings } = await readStackFile(stackFile);
-  const plan = await loadPlan(parseSettings(settings), owner, storeAt(dirname(stackFile), report));
-  for (const warning of plan.warnings) report(`warning: ${warning}`);
-  const objects = plan.addons.flatMap((addon) => finishedObjects(addon));
+  const warn = (warning: string): void => report(`warning: ${warning}`);
+  const plan = await loadPlan(parseEncrypted(settings, warn), owner, storeAt(dirname(stackFile), report));
+  plan.warnings.forEach(warn);
+  const finished = plan.addons.flatMap((addon) => finishedObjects(addon));
+  const objects = withPlaceholders(showSecrets ? finished : finished.map(withoutSecretData));
   return json ? `${JSON.stringify(objects, null, 2)}\n` : objects.map((object) => `---\n${writeYaml(object)}`).join("");
 }

@@ -9,6 +9,10 @@ export interface Problem {
   readonly fix: string;
   /** An unknown key may be a misspelt secret, so its text is not shown. */
   readonly unknownKey?: boolean;
+  /** It was given with `--secret`, or holds a value that was. */
+  readonly secret?: boolean;
+  /** Said in place of the value. */
+  readonly complaint?: string;
 }
 
 export function nearest(word: string, known: readonly string[]): string | undefined {
@@ -48,15 +52,16 @@ function isAboutContent({ code, path }: z.core.$ZodIssue): boolean {
 const SECRET_PATH = /^kubeconfig|^https\.acme\.(secrets|externalAccountBinding)|^(https|edge)\..*Bundle$/;
 const LONGEST_VALUE = 80;
 
-function formatPath(path: readonly PropertyKey[]): string {
+export function formatPath(path: readonly PropertyKey[]): string {
   return path.map((key, at) => (typeof key === "number" ? `[${key}]` : `${at ? "." : ""}${String(key)}`)).join("");
 }
 
-function formatValue({ path, unknownKey }: Problem, settings: unknown): string {
+function formatValue({ path, unknownKey, secret, complaint }: Problem, settings: unknown): string {
   const value = valueAt(settings, ...path);
+  if (complaint) return complaint;
   if (unknownKey) return "is not a setting";
   if (value === undefined) return "is missing";
-  if (SECRET_PATH.test(formatPath(path))) return "is not valid (its value is not shown)";
+  if (secret || SECRET_PATH.test(formatPath(path))) return "is not valid (its value is not shown)";
   if (isFields(value)) return `is { ${Object.keys(value).join(", ")} }`;
   const text = JSON.stringify(value, (_key, item: unknown) => (isFields(item) ? "…" : item))
     // A URL may carry a password or a signature.
@@ -65,11 +70,25 @@ function formatValue({ path, unknownKey }: Problem, settings: unknown): string {
   return `is ${text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text}`;
 }
 
+/** Keeps its problems, so that a caller who knows which settings are secret can word them again. */
+export class BadSettings extends Failure {
+  constructor(
+    readonly problems: readonly Problem[],
+    settings: unknown,
+  ) {
+    super("bad-input", describe(problems, settings));
+  }
+}
+
 export function badSettings(problems: readonly Problem[], settings: unknown): Failure {
+  return new BadSettings(problems, settings);
+}
+
+function describe(problems: readonly Problem[], settings: unknown): string {
   const lines = problems.map(
     (problem) =>
       `  ${formatPath(problem.path) || "the settings"} ${formatValue(problem, settings)}\n    Fix: ${problem.fix}`,
   );
   const count = problems.length === 1 ? "1 setting is" : `${problems.length} settings are`;
-  return new Failure("bad-input", [`${count} wrong. Nothing was changed.`, ...lines].join("\n"));
+  return [`${count} wrong. Nothing was changed.`, ...lines].join("\n");
 }

@@ -8,6 +8,11 @@ const NAMESPACE = "cluster-addons:";
 /** Picks our settings out of a stack's whole config. */
 export function settingsIn(config: Fields, project?: string): Fields {
   refuseStrays(Object.keys(config), project);
+  return settingsOnly(config);
+}
+
+/** As `settingsIn`, for a config that is only looked at, and not deployed. */
+export function settingsOnly(config: Fields): Fields {
   return Object.fromEntries(
     Object.entries(config)
       .filter(([key]) => key.startsWith(NAMESPACE))

@@ -62,9 +62,51 @@ test("needs no kubeconfig, so an encrypted one changes nothing", async () => {
   expect(await agentIn({ "Pulumi.prod.yaml": stack })).toEqual(await agentIn());
 });
 
+const SECURE = { secure: "v1:abc" };
+const stackWith = (settings, app = {}) => {
+  const all = { cluster: { context: "dev" }, ...settings };
+  all.addons = { app: { manifest: "./vendor/app.json", namespace: "app", ...app } };
+  const config = Object.fromEntries(Object.entries(all).map(([key, value]) => [`cluster-addons:${key}`, value]));
+  return { "Pulumi.prod.yaml": JSON.stringify({ config }) };
+};
+
+test("shows a placeholder wherever a secret setting lands", async () => {
+  const containers = [{ name: "main", args: [SECURE], env: [{ name: "A", value: SECURE }] }];
+  const patches = [{ target: { kind: "DaemonSet" }, patch: { spec: { template: { spec: { containers } } } } }];
+  const placement = { pool: SECURE, nodeSelector: { team: SECURE }, tolerations: [SECURE] };
+  const agent = await agentIn(stackWith({ imageRegistry: SECURE, placement }, { patches, version: SECURE }));
+  expect(agent.spec.template.spec).toMatchObject({
+    containers: [{ image: "[secret]/library/app:1", args: ["[secret]"], env: [{ value: "[secret]" }] }],
+    nodeSelector: { team: "[secret]", "kubernetes.azure.com/agentpool": "[secret]" },
+    tolerations: [{ key: "[secret]" }],
+  });
+});
+
+test("says which secrets it cannot stand in for: a patch as text, a number and a checksum", async () => {
+  const patches = [{ target: { kind: "DaemonSet" }, patch: SECURE }];
+  const { text, lines } = await rendered(stackWith({ timeoutSeconds: SECURE }, { patches, sha256: SECURE }));
+  expect(JSON.parse(text).at(-1).metadata.annotations["cluster-addons/secret-patch"]).toBe("[secret]");
+  expect(lines.map((line) => line.split(" ")[1])).toEqual([
+    "addons.app.patches[0].patch",
+    "timeoutSeconds",
+    "addons.app.sha256",
+  ]);
+});
+
+test("prints a Secret's data only when asked to", async () => {
+  const secret = object("v1", "Secret", "app/a", {
+    data: { a: "aHVudGVyMg==", empty: "" },
+    stringData: { b: "hunter2" },
+  });
+  const files = { "Pulumi.prod.yaml": STACK, "vendor/app.json": JSON.stringify(secret) };
+  expect(await agentIn(files)).toMatchObject({ data: { a: "[secret]", empty: "" }, stringData: { b: "[secret]" } });
+  expect(await render(join(folderWith(files), "Pulumi.prod.yaml"), false, () => {}, true)).toContain("b: hunter2");
+});
+
 test.each([
   ["no config", "name: app", "has no config section"],
-  ["an encrypted setting", STACK.replace("pool: system", "pool: { secure: abc }"), "placement.pool in"],
+  ["a secret name", STACK.replace("namespace: app", "namespace: { secure: abc }"), "namespace cannot stay secret"],
+  ["a secret manifest", STACK.replace("./vendor/app.json", "{ secure: abc }"), "cannot find the manifest without it"],
   ["an ESC environment", `${STACK}environment: [shared]`, "imports a Pulumi ESC environment"],
   ["a second document", `${STACK}---\nconfig: {}`, "Pulumi.prod.yaml:7 starts a second document"],
 ])("refuses a stack file with %s", async (_, stack, words) => {
