@@ -102,6 +102,9 @@ test("a second up changes nothing, and a refresh does not store the copies that 
   for (const target of ["secret/exported", "deployment/web"]) {
     await sandbox.kubectl(["annotate", "-n", "app", target, `${LAST_APPLIED}={"copy":"hunter2"}`]);
   }
+  // No controller runs here, and on a refresh the provider takes an Ingress with no address for broken.
+  const status = JSON.stringify({ status: { loadBalancer: { ingress: [{ ip: "192.0.2.1" }] } } });
+  await sandbox.kubectl(["patch", "-n", "app", "ingress/web", "--subresource=status", "--type=merge", "-p", status]);
   await expectQuiet(stack);
   expectNoLeak();
 });
