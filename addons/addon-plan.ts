@@ -43,6 +43,8 @@ export interface AddonPlan {
   readonly finalizers?: Finalizers;
   readonly replicas?: number;
   readonly adopt: boolean;
+  /** Its earlier names in this stack. */
+  readonly formerly: readonly string[];
   /** The runner reads the CRDs from the source again, and needs these to arrive at the same. */
   readonly crdPatches: readonly Patch[];
   /** The manifest's objects where somebody else installs them. There is then none in any phase. */
@@ -90,6 +92,7 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
     finalizers: builtIn?.finalizers,
     replicas: settings.replicas,
     adopt: settings.adopt ?? false,
+    formerly: settings.formerly ?? [],
     crdPatches: settings.patches?.filter((patch) => givenCrds.some((crd) => isTarget(patch, crd))) ?? [],
     theirs: settings.existing ? given : [],
     objectsIn: (phase) => objects.filter((object) => phaseOf(object) === phase),

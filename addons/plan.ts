@@ -73,6 +73,8 @@ export interface Part {
   readonly placementSetting: string;
   /** Absent for the edge and HTTPS, which take nothing over. */
   readonly adopt?: boolean;
+  /** An add-on's earlier names. */
+  readonly formerly?: readonly string[];
 }
 
 export function partsOf({ addons, edge, https }: Plan): Part[] {
@@ -82,6 +84,7 @@ export function partsOf({ addons, edge, https }: Plan): Part[] {
       objects: finishedObjects(addon),
       placementSetting: addon.placementSetting,
       adopt: addon.adopt,
+      formerly: addon.formerly,
     }),
   );
   const placementSetting = addons.find(({ name }) => name === "cert-manager")?.placementSetting ?? "placement";
@@ -92,8 +95,9 @@ export function partsOf({ addons, edge, https }: Plan): Part[] {
 }
 
 /** The add-ons whose manifests hold this object, such as an edge's class or an issuer. */
-export function addonsWith({ addons }: Plan, kind: string, name: string | undefined): string[] {
-  const holds = (object: KubeObject): boolean => object.kind === kind && object.metadata.name === name;
+export function addonsWith({ addons }: Plan, kind: string, name: string | undefined, namespace?: string): string[] {
+  const holds = ({ kind: own, metadata }: KubeObject): boolean =>
+    own === kind && metadata.name === name && (namespace === undefined || metadata.namespace === namespace);
   return addons
     .filter((addon) => PHASES.some((phase) => addon.objectsIn(phase).some(holds)))
     .map((addon) => addon.name);

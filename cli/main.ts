@@ -14,7 +14,7 @@ const USAGE = `Usage: cluster-addons <command>
 
   render <stack file> [--json]            Print the add-ons' objects as they would be applied. Needs no cluster.
     [--show-secrets]                      Also print the data of the manifests' Secrets.
-  status [--stack S] [--json]             Run the stack's checks once, now. Changes nothing.
+  status [--stack S] [--json]             Run the stack's checks and compare its objects, now. Changes nothing.
   retry-certificate [--stack S]           Retry a renewal that has failed, within the CA's rate limits.
   review [file] [--fail-on destructive]   Turn pulumi preview --json into Markdown. With no file, reads stdin.
 

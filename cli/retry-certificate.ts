@@ -1,4 +1,4 @@
-import { renewCertificate } from "../cluster/actions/issue-certificate";
+import { issueCertificate } from "../cluster/actions/issue-certificate";
 import { openSession } from "../cluster/session";
 import { Failure } from "../config/failure";
 import type { StackState } from "./stack-state";
@@ -10,6 +10,10 @@ export async function retryCertificate({ passed }: StackState, report: (line: st
     throw new Failure("bad-input", "This stack has not asked for a certificate yet.", "set https, and run pulumi up.");
   }
   for (const { context, kubeconfig, timeoutSeconds, task } of gates) {
-    await renewCertificate(await openSession({ context, kubeconfig }, timeoutSeconds, report), task);
+    await issueCertificate(
+      await openSession({ context, kubeconfig }, timeoutSeconds, report),
+      task,
+      "cluster-addons retry-certificate",
+    );
   }
 }

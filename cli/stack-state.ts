@@ -1,21 +1,29 @@
-/** The checks that a stack's state records. They hold all that is needed to run them again, the kubeconfig included. */
+/** The checks and objects that a stack's state records, with all that is needed to look at them, the kubeconfig included. */
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import type { Connection } from "../cluster/kubeconfig";
 import { type Assignment, assignmentSchema } from "../cluster/task";
 import { fromVariables } from "../cluster/task-variables";
 import { codeOf, Failure, messageOf } from "../config/failure";
 import { isFields, listAt, textAt, valueAt } from "../transforms/fields";
+import { isKubeObject, type KubeObject } from "../transforms/object";
 
 export interface PassedCheck extends Assignment {
   readonly name: string;
-  readonly urn: string;
   readonly kubeconfig?: string;
   readonly result: unknown;
+}
+
+/** An object of one of the stack's parts, as it was last applied or refreshed. */
+export interface StoredObject {
+  readonly connection: Connection;
+  readonly object: KubeObject;
 }
 
 export interface StackState {
   readonly stack: string;
   readonly passed: readonly PassedCheck[];
+  readonly objects: readonly StoredObject[];
   /** The names of the checks that the last `up` did not get through. */
   readonly unfinished: readonly string[];
   /** With `waitForDns: false`, until DNS answers. */
@@ -45,7 +53,8 @@ export function readStackState(exported: string): StackState {
   );
   const urnOf = (resource: unknown): string => textAt(resource, "urn") ?? "";
   const nameOf = (resource: unknown): string => urnOf(resource).split("::").at(-1) ?? "";
-  const commands = resources.filter((resource) => textAt(resource, "inputs", "create") && taskOf(resource));
+  const byUrn = new Map(resources.map((resource) => [urnOf(resource), resource]));
+  const commands = resources.filter(taskOf);
   const parents = new Set(commands.map((command) => textAt(command, "parent")));
   const unfinished = resources.filter(
     (resource) => textAt(resource, "type") === "cluster-addons:index:ReadinessCheck" && !parents.has(urnOf(resource)),
@@ -58,13 +67,28 @@ export function readStackState(exported: string): StackState {
     passed: commands.map((command) => ({
       ...assignmentIn(command),
       name: nameOf(command),
-      urn: urnOf(command),
       kubeconfig: textAt(command, "inputs", "stdin") || undefined,
-      result: JSON.parse(textAt(command, "outputs", "stdout") || "null"),
+      // A check's component has the result that the last run saw, which the first release did not record.
+      result:
+        valueAt(byUrn.get(textAt(command, "parent") ?? ""), "outputs", "result") ??
+        JSON.parse(textAt(command, "outputs", "stdout") || "null"),
     })),
+    objects: resources.flatMap((resource) => storedObject(resource, byUrn)),
     unfinished: unfinished.map(nameOf),
     pending: resources.some((resource) => textAt(resource, "outputs", "endpoint", "state") === "pending"),
   };
+}
+
+const PART_TYPES = ["Addon", "Edge", "Https"].map((name) => `cluster-addons:index:${name}`);
+
+function storedObject(resource: unknown, byUrn: ReadonlyMap<string, unknown>): StoredObject[] {
+  const object = valueAt(resource, "inputs");
+  const parentType = textAt(byUrn.get(textAt(resource, "parent") ?? ""), "type") ?? "";
+  if (!isKubeObject(object) || !PART_TYPES.includes(parentType)) return [];
+  // A reference to a provider is its URN and its ID.
+  const provider = byUrn.get(textAt(resource, "provider")?.replace(/::[^:]*$/, "") ?? "");
+  const [context = "", kubeconfig] = ["context", "kubeconfig"].map((key) => textAt(provider, "inputs", key));
+  return [{ connection: { context, kubeconfig: kubeconfig || undefined }, object }];
 }
 
 /** A shown secret is its value as JSON text, beside Pulumi's mark. */

@@ -1,8 +1,12 @@
 import { ApiError } from "../cluster/api-error";
+import { checkObjects } from "../cluster/drift/check-objects";
 import { checkAgain, type Finding } from "../cluster/health";
+import { clusterIdOf, requireSameCluster } from "../cluster/identity";
+import type { Connection } from "../cluster/kubeconfig";
 import { failed } from "../cluster/readiness/verdict";
-import { openSession } from "../cluster/session";
+import { sharedSessions } from "../cluster/session";
 import { Failure } from "../config/failure";
+import type { KubeObject } from "../transforms/object";
 import type { PassedCheck, StackState } from "./stack-state";
 
 export interface CheckStatus {
@@ -21,13 +25,10 @@ export interface Status {
 
 const LIMIT_SECONDS = 30;
 
-export async function statusOf({ stack, passed, unfinished, pending }: StackState): Promise<Status> {
-  // An add-on's pods are judged again by its last check.
-  const distinct = passed.filter(
-    ({ name }) => !passed.some((other) => other.name !== name && other.name === name.replace(/-workloads$/, "-ready")),
-  );
+export async function statusOf(state: StackState): Promise<Status> {
+  const { stack, unfinished, pending } = state;
   const findings: Finding[] = [
-    ...(await Promise.all(distinct.map(findingsOf))).flat(),
+    ...(await Promise.all(byCluster(state).map(findingsIn))).flat(),
     ...unfinished.map((check) => ({
       check,
       verdict: failed("the last pulumi up did not get this far", "run pulumi up."),
@@ -41,9 +42,39 @@ export async function statusOf({ stack, passed, unfinished, pending }: StackStat
   return { stack, ready: checks.every(({ ready }) => ready), checks };
 }
 
-async function findingsOf({ context, kubeconfig, task, result, urn }: PassedCheck): Promise<Finding[]> {
+/** What a stack has behind one connection. */
+interface InCluster {
+  readonly connection: Connection;
+  readonly passed: PassedCheck[];
+  readonly objects: KubeObject[];
+}
+
+function byCluster({ passed, objects }: StackState): InCluster[] {
+  const clusters = new Map<string, InCluster>();
+  const at = ({ context, kubeconfig }: Connection): InCluster => {
+    const key = JSON.stringify([context, kubeconfig]);
+    const cluster = clusters.get(key) ?? { connection: { context, kubeconfig }, passed: [], objects: [] };
+    clusters.set(key, cluster);
+    return cluster;
+  };
+  for (const check of passed) at(check).passed.push(check);
+  for (const { connection, object } of objects) at(connection).objects.push(object);
+  return [...clusters.values()];
+}
+
+async function findingsIn({ connection, passed, objects }: InCluster): Promise<Finding[]> {
+  // An add-on's pods are judged again by its last check.
+  const names = new Set(passed.map(({ name }) => name));
+  const distinct = passed.filter(
+    ({ name }) => !name.endsWith("-workloads") || !names.has(name.replace(/-workloads$/, "-ready")),
+  );
+  const guards = passed.flatMap(({ task }) => (task.do === "guard-deletion" ? [task] : []));
+  const open = await sharedSessions(connection, LIMIT_SECONDS);
   try {
-    return await checkAgain(await openSession({ context, kubeconfig }, LIMIT_SECONDS, () => {}), task, { result, urn });
+    const { client } = open();
+    if (guards[0]) requireSameCluster(guards[0].clusterId, await clusterIdOf(client));
+    const checks = distinct.map(({ task, result }) => checkAgain(open(), task, { result }));
+    return (await Promise.all([...checks, checkObjects(client, objects, guards)])).flat();
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     throw new Failure("cannot-check", `Cannot check the cluster: ${error.message}.`, error.remedy);

@@ -71,8 +71,9 @@ export class Client {
 
   /** The CRD behind a kind, if it has one. */
   async definitionOf(kind: Kind): Promise<KubeObject | undefined> {
-    const plural = (await this.servedCollection(kind)).split("/").at(-1);
-    const name = `${plural}.${groupOf(kind.apiVersion)}`;
+    const served = await this.discover(kind);
+    if (!served) return undefined;
+    const name = `${served.plural}.${groupOf(kind.apiVersion)}`;
     return this.get({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name });
   }
 
@@ -106,6 +107,18 @@ export class Client {
   async dryRunCreate(object: KubeObject): Promise<unknown> {
     const path = `${await this.servedCollection(refTo(object))}?dryRun=All&timeout=10s`;
     return parse(await this.send({ method: "POST", path, body: object }));
+  }
+
+  /** Fails with a conflict if the object exists. */
+  async create(object: KubeObject): Promise<void> {
+    const path = `${await this.servedCollection(refTo(object))}?fieldManager=${FIELD_MANAGER}`;
+    await this.send({ method: "POST", path, body: object });
+  }
+
+  /** Has the API server validate an apply, and stores nothing. */
+  async dryRunApply(object: KubeObject): Promise<void> {
+    const path = `${await this.pathOf(refTo(object))}?fieldManager=${FIELD_MANAGER}&force=true&dryRun=All`;
+    await this.send({ method: "PATCH", path, body: object, contentType: "application/apply-patch+yaml" });
   }
 
   async apply(object: KubeObject): Promise<void> {

@@ -1,17 +1,19 @@
 /** Runs a stack's checks once more, now. It waits for nothing and changes nothing. */
 import { textsAt } from "../transforms/fields";
 import { nameOf, type ObjectRef } from "../transforms/object";
+import { REFRESH_REMEDY } from "./drift/drift";
+import { crdEditor } from "./drift/stack-drift";
+import { getAll } from "./get-all";
 import { objectsProbe } from "./readiness/addon";
 import { probeAnyReply } from "./readiness/address";
 import { probeAddress } from "./readiness/edge";
 import { probeGate, solvesOverHttp } from "./readiness/gate";
 import { readIssuance } from "./readiness/issuance";
 import { judge } from "./readiness/judges";
-import { probeObjects } from "./readiness/objects";
 import { probeProof } from "./readiness/proof";
 import { daysLeft, judgeCertificate } from "./readiness/renewal";
 import type { Site } from "./readiness/site";
-import { ABSENT, failed, type Verdict } from "./readiness/verdict";
+import { ABSENT, about, allOf, failed, type Verdict } from "./readiness/verdict";
 import type { Session } from "./session";
 import type { Task } from "./task";
 
@@ -21,71 +23,82 @@ export interface Finding {
   readonly daysLeft?: number;
 }
 
-export interface LastRun {
-  /** What the task returned when it passed. */
-  readonly result: unknown;
-  /** Of its Command, which runs again only when it is replaced. */
-  readonly urn: string;
+/** Whether a task's result can change while the cluster stays healthy: an address, or a webhook's CA. */
+export function hasLiveResult(task: Task): boolean {
+  return task.do === "await-address" || (task.do === "await-objects" && task.secret !== undefined);
 }
 
-function rerun({ urn }: LastRun): string {
-  return `pulumi up --replace '${urn.replaceAll("'", "'\\''")}'`;
-}
-
-/** A task that only acts has no finding. */
-export async function checkAgain(session: Session, task: Task, last: LastRun): Promise<Finding[]> {
+/** One look at what a check guards. Ready, it holds the task's present result. Undefined for a task that is no check. */
+export async function lookAt(session: Session, task: Task): Promise<Verdict<unknown> | undefined> {
   const { client } = session;
   switch (task.do) {
-    case "apply-crds": {
-      const crds = textsAt(last.result).map((name) => ({
-        apiVersion: "apiextensions.k8s.io/v1",
-        kind: "CustomResourceDefinition",
-        name,
-      }));
-      return [
-        {
-          check: `the CRDs of ${task.source.addon}`,
-          verdict: await probeObjects(client, crds, failed("missing", rerun(last))),
-        },
-      ];
-    }
     case "await-objects":
-      return [{ check: task.subject, verdict: await objectsProbe(client, task)() }];
-    case "await-address":
-      return [{ check: "the edge's address", verdict: await checkAddress(session, task, last) }];
+      return objectsProbe(client, task)();
+    case "await-address": {
+      const address = await probeAddress(client, task.edge);
+      if (address.state !== "ready" || task.hosts.length > 0) return address;
+      const reply = await probeAnyReply(session, task.edge, task.probe);
+      return reply.state === "ready" ? address : reply;
+    }
     case "await-issuer":
-      return [{ check: "the issuer", verdict: judge(await client.get(task.issuer)) }];
+      return judge(await client.get(task.issuer));
+    case "pass-gate":
+      return probeGate(session, task.site, solvesOverHttp(await client.get(task.issuer)));
+    case "issue-certificate":
+      return (await checkCertificate(session, task.certificate, task.site)).verdict;
+    case "prove-https":
+      return probeProof(session, task.proof);
+    default:
+      return undefined;
+  }
+}
+
+/** What `status` says of a task. `result` is the one that the stack's outputs were made from. */
+export async function checkAgain(session: Session, task: Task, { result }: { result: unknown }): Promise<Finding[]> {
+  const found = async (check: string): Promise<Finding[]> => {
+    const verdict = await lookAt(session, task);
+    return verdict ? [{ check, verdict }] : [];
+  };
+  switch (task.do) {
+    case "apply-crds":
+      return [{ check: `the CRDs of ${task.source.addon}`, verdict: await checkCrds(session, textsAt(result)) }];
+    case "await-objects":
+      return found(task.subject);
+    case "await-address":
+      return (await found("the edge's address")).map(({ check, verdict }) => ({
+        check,
+        verdict: asExported(verdict, textsAt(result)),
+      }));
+    case "await-issuer":
+      return found("the issuer");
     // The gate speaks for the Certificate too: when issuance has failed, that check is not in the state.
     case "pass-gate":
-      return [
-        {
-          check: "the edge",
-          verdict: await probeGate(session, task.site, solvesOverHttp(await client.get(task.issuer))),
-        },
-        await checkCertificate(session, task.certificate, task.site),
-      ];
+      return [...(await found("the edge")), await checkCertificate(session, task.certificate, task.site)];
     case "prove-https":
-      return [{ check: "HTTPS", verdict: await probeProof(session, task.proof) }];
+      return found("HTTPS");
     default:
       return [];
   }
 }
 
-async function checkAddress(
-  session: Session,
-  { edge, hosts, probe }: Extract<Task, { do: "await-address" }>,
-  last: LastRun,
-): Promise<Verdict<unknown>> {
-  const exported = textsAt(last.result);
-  const address = await probeAddress(session.client, edge);
-  if (address.state !== "ready") return address;
-  if (address.value.join() !== exported.join()) {
-    return failed(
-      `${address.detail}, but the outputs say ${exported.join(", ")}`,
-      `correct the DNS records, and run ${rerun(last)}`,
-    );
-  }
-  return hosts.length > 0 ? address : probeAnyReply(session, edge, probe);
+async function checkCrds({ client }: Session, names: readonly string[]): Promise<Verdict> {
+  const refs = names.map((name) => ({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name }));
+  const crds = await getAll(client, refs);
+  const verdicts = refs.map((ref, index) => {
+    const crd = crds[index];
+    const editor = crd && crdEditor(crd);
+    const edited = editor ? failed(`spec.versions was changed with ${editor}`, REFRESH_REMEDY) : undefined;
+    return about(nameOf(ref), crd ? (edited ?? judge(crd)) : failed("missing", REFRESH_REMEDY));
+  });
+  return allOf(verdicts, "ready");
+}
+
+function asExported(address: Verdict<unknown>, exported: readonly string[]): Verdict<unknown> {
+  if (address.state !== "ready" || textsAt(address.value).join() === exported.join()) return address;
+  return failed(
+    `${address.detail}, but the outputs say ${exported.join(", ")}`,
+    "point the DNS records at the new address, and run pulumi up.",
+  );
 }
 
 async function checkCertificate({ client }: Session, ref: ObjectRef, site: Site): Promise<Finding> {

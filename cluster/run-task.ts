@@ -1,10 +1,14 @@
 import type { Store } from "../addons/store";
 import { clearForeignJobs, copyCertificate } from "./actions/adopt";
 import { applyCrds } from "./actions/apply-crds";
+import { claimParts, releaseClaims } from "./actions/claims";
 import { awaitChallenges, dropFinalizers, releaseGatewayClass } from "./actions/drain";
+import { guardDeletion } from "./actions/guard-deletion";
 import { issueCertificate } from "./actions/issue-certificate";
 import { awaitIssuer } from "./actions/register-issuer";
 import { wakingController } from "./actions/wake-controller";
+import { driftFailure } from "./drift/drift";
+import { clusterIdOf, requireSameCluster } from "./identity";
 import { awaitObjects } from "./readiness/addon";
 import { awaitAddress } from "./readiness/address";
 import { passGate } from "./readiness/gate";
@@ -34,6 +38,18 @@ export function runTask(session: Session, store: Store, task: Task): Promise<unk
       return clearForeignJobs(session, task.jobs);
     case "copy-certificate":
       return copyCertificate(session, task);
+    case "claim":
+      return claimParts(session, task);
+    case "require-cluster":
+      return session.wait
+        .retry("the cluster's ID", () => clusterIdOf(session.client))
+        .then((found) => requireSameCluster(task.clusterId, found));
+    case "report-drift":
+      return Promise.reject(driftFailure(task.problems));
+    case "guard-deletion":
+      return guardDeletion(session, task);
+    case "release-claims":
+      return releaseClaims(session, task);
     case "await-challenges":
       return awaitChallenges(session, task.certificate);
     case "release-class":

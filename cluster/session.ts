@@ -22,3 +22,12 @@ export async function openSession(
   const wait = new Wait(systemClock, timeoutSeconds, report);
   return { client, network: systemNetwork(msLeft), wait };
 }
+
+/** Opens sessions that share one connection, so that a credential plugin runs once for them all. */
+export async function sharedSessions(connection: Connection, timeoutSeconds: number): Promise<() => Session> {
+  const client = new Client(await openTransport(connection, () => timeoutSeconds * 1000));
+  return () => {
+    const wait = new Wait(systemClock, timeoutSeconds, () => {});
+    return { client, network: systemNetwork(() => wait.msLeft()), wait };
+  };
+}

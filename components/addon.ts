@@ -11,10 +11,11 @@ import type { AddonOutput } from "../config/outputs";
 import { digestOf } from "../transforms/digest";
 import { type Fields, isFields, listAt, mergeAt, withoutNulls } from "../transforms/fields";
 import { isCustom, JOB } from "../transforms/kinds";
-import { annotationOf, groupKind, type KubeObject, refTo } from "../transforms/object";
+import { groupKind, identityOf, isUnchecked, type KubeObject, refTo } from "../transforms/object";
 import { objectTransformation } from "../transforms/transformations";
 import type { Cluster } from "./cluster";
 import { KubernetesObject, type ObjectOptions } from "./kubernetes-object";
+import { type Applied, guardObjects } from "./object-guard";
 import { ReadinessCheck } from "./readiness-check";
 import { milestoneCommand, resultOf, runnerCommand, teardownCommand } from "./runner-command";
 
@@ -33,11 +34,6 @@ export interface AddonArgs {
 /** Given an object's fields as they are applied, those of them that are known only later. */
 type LateFields = (fields: Fields) => pulumi.Inputs | undefined;
 
-interface Applied {
-  readonly object: KubeObject;
-  readonly resource: KubernetesObject;
-}
-
 /** One add-on from its manifest, phase by phase. Each step waits for the one before, so teardown is the reverse. */
 export class Addon extends pulumi.ComponentResource {
   /** Done once its CRDs are established. */
@@ -50,9 +46,13 @@ export class Addon extends pulumi.ComponentResource {
   readonly serviceRevision: pulumi.Output<string>;
   /** @internal Changes when any of its objects does. */
   readonly revision: string;
+  /** @internal Whether the cluster lacked any of its objects when this run began. */
+  readonly wasIncomplete: boolean;
 
   private last: readonly pulumi.Resource[];
   private readonly applied: Applied[] = [];
+  /** How many of `applied` have a guard. */
+  private guarded = 0;
   private readonly checks: ReadinessCheck[] = [];
 
   /** @internal */
@@ -84,6 +84,9 @@ export class Addon extends pulumi.ComponentResource {
       .output(services.map(({ object, resource }) => [digestOf(plan.finish(object)), resource.metadata.uid]))
       .apply(digestOf);
     this.revision = this.digestSoFar();
+    this.wasIncomplete = this.applied.some(
+      ({ object }) => args.cluster.drift.objects.get(identityOf(object))?.drift.missing,
+    );
     this.registerOutputs();
   }
 
@@ -104,13 +107,14 @@ export class Addon extends pulumi.ComponentResource {
       this.check("workloads", `the pods of ${name}`, workloads);
     }
     this.apply("late-services");
-    this.apply("webhooks", secret && setup && trusting(setup.result.apply(String)));
+    this.apply("webhooks", secret && setup && trusting(setup.result.apply((ca) => String(ca ?? ""))));
     this.apply("late-jobs", cleared);
     const lease = plan.lease
       ? { apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace, name: plan.lease }
       : undefined;
     this.check("ready", name, this.applied, { probe: probeOf(plan), lease });
     this.check("resources", `the custom resources of ${name}`, this.apply("resources"));
+    this.guard("rest");
   }
 
   private checkTheirs(): void {
@@ -174,7 +178,8 @@ export class Addon extends pulumi.ComponentResource {
       ...(plan.crdPatches.length > 0 && { patches: [...plan.crdPatches] }),
       ...(plan.adopt && { adopt: true }),
     };
-    const args = { cluster, task, triggers: [], timeoutSeconds: plan.timeoutSeconds };
+    const isDue = async (): Promise<boolean> => cluster.drift.staleCrds.includes(plan.name);
+    const args = { cluster, task, triggers: [], timeoutSeconds: plan.timeoutSeconds, isDue };
     return [runnerCommand(`${this.name}-crds`, args, this.nextStep())];
   }
 
@@ -185,8 +190,7 @@ export class Addon extends pulumi.ComponentResource {
     proofs: Pick<ObjectsTask, "probe" | "secret" | "lease"> = {},
   ): ReadinessCheck | undefined {
     const guarded = candidates.filter(
-      ({ object }) =>
-        (isCheckable(object) || isCustom(object)) && annotationOf(object, "cluster-addons/check") !== "false",
+      ({ object }) => (isCheckable(object) || isCustom(object)) && !isUnchecked(object),
     );
     if (guarded.length === 0 && !proofs.probe && !proofs.secret) return undefined;
     const refs = guarded.map(({ object }) => refTo(object));
@@ -196,6 +200,7 @@ export class Addon extends pulumi.ComponentResource {
 
   private wait(step: string, until: ObjectsTask, guarded: readonly Applied[]): ReadinessCheck {
     const { cluster, plan } = this.args;
+    this.guard(step);
     const check = new ReadinessCheck(
       `${this.name}-${step}`,
       {
@@ -211,6 +216,16 @@ export class Addon extends pulumi.ComponentResource {
     this.last = [check];
     this.checks.push(check);
     return check;
+  }
+
+  /** Guards the objects since the last guard. */
+  private guard(step: string): void {
+    const { cluster, plan } = this.args;
+    const group = this.applied
+      .slice(this.guarded)
+      .map(({ object, resource }) => ({ object: plan.finish(object), resource }));
+    this.guarded = this.applied.length;
+    this.last = [...this.last, ...guardObjects(`${this.name}/guard/${step}`, cluster, group, this)];
   }
 
   private digestSoFar(): string {

@@ -1,7 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { addonsWith, loadPlan, type Plan } from "../addons/plan";
 import { storeAt } from "../addons/store";
-import { preflight } from "../cluster/preflight/preflight";
 import {
   type AddonOutput,
   type EdgeOutput,
@@ -12,14 +11,16 @@ import {
 } from "../config/outputs";
 import type { SettingsInput } from "../config/settings";
 import { type Fields, valueAt } from "../transforms/fields";
+import { type Access, gainAccess } from "./access";
 import { Addon } from "./addon";
 import { Azure } from "./azure/azure";
-import { isDeferred } from "./azure/given";
+import { type Found, isDeferred } from "./azure/given";
 import type { AzureInputs } from "./azure/inputs";
 import { type Survey, surveySettings } from "./azure/survey";
-import { Cluster, readCluster } from "./cluster";
+import { Cluster } from "./cluster";
 import { Edge } from "./edge";
 import { Https } from "./https";
+import { valueIfKnown } from "./known";
 import { warn, withPlainErrors } from "./messages";
 
 /** The same settings as a stack file's. The names of things in Azure may be Outputs. */
@@ -40,13 +41,6 @@ export interface ClusterAddonsOutputs {
   readonly grants?: readonly pulumi.Output<GrantOutput>[];
 }
 
-/** The way into a cluster. */
-interface Access {
-  readonly kubeconfig: pulumi.Input<string> | undefined;
-  /** Resolves once the preflight has passed. */
-  readonly id: pulumi.Input<string>;
-}
-
 /** Everything that the settings describe, on one cluster. */
 export class ClusterAddons extends pulumi.ComponentResource {
   readonly cluster: Cluster;
@@ -57,8 +51,8 @@ export class ClusterAddons extends pulumi.ComponentResource {
   private readonly azure: Azure | undefined;
 
   /**
-   * Asynchronous, because the manifests must be read before their objects can be registered. Given Outputs for Azure's
-   * names, an update also waits here until their resources exist.
+   * Asynchronous, because the manifests must be read before their objects can be registered. Given Outputs for the
+   * kubeconfig or for Azure's names, an update also waits here until their resources exist.
    */
   static create(name: string, args: ClusterAddonsArgs, opts?: pulumi.ComponentResourceOptions): Promise<ClusterAddons> {
     return ClusterAddons.fromConfig(name, { ...args }, opts);
@@ -73,7 +67,8 @@ export class ClusterAddons extends pulumi.ComponentResource {
       const { settings, survey } = await surveySettings(name, later ? rest : config, owner, opts);
       const plan = await loadPlan(settings, owner, storeAt(process.cwd(), warn));
       plan.warnings.forEach(warn);
-      return new ClusterAddons(name, plan, await gainAccess(plan, later, survey), survey, opts);
+      const access = await gainAccess(name, plan, survey?.kubeconfig ?? (later && (await found(later))));
+      return new ClusterAddons(name, plan, access, survey, opts);
     });
   }
 
@@ -85,8 +80,7 @@ export class ClusterAddons extends pulumi.ComponentResource {
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("cluster-addons:index:ClusterAddons", name, {}, opts);
-    const { cluster, timeoutSeconds } = plan.settings;
-    this.cluster = new Cluster(name, { context: cluster.context, ...access, timeoutSeconds }, { parent: this });
+    this.cluster = new Cluster(name, { plan, access }, { parent: this });
     const cleared = this.cluster.id.apply(() => []);
     this.azure = survey && new Azure(`${name}-azure`, survey, { parent: this, dependsOn: cleared });
     this.addons = this.installAddons(name, plan);
@@ -112,7 +106,9 @@ export class ClusterAddons extends pulumi.ComponentResource {
       const after = [...network, ...plan.dependsOn.flatMap((needed) => installed.get(needed)?.ready ?? [])];
       const gatewayApi = plan.name === "cert-manager" && gatewayApiFrom ? installed.get(gatewayApiFrom) : undefined;
       const args = { cluster: this.cluster, plan, after, workloadsAfter: gatewayApi?.crds ?? [] };
-      installed.set(plan.name, new Addon(`${name}-${plan.name}`, args, { parent: this }));
+      // Pulumi derives the aliases of its children, whose names all start with the add-on's.
+      const aliases = plan.formerly.map((former) => ({ name: `${name}-${former}` }));
+      installed.set(plan.name, new Addon(`${name}-${plan.name}`, args, { parent: this, aliases }));
     }
     return installed;
   }
@@ -134,7 +130,6 @@ export class ClusterAddons extends pulumi.ComponentResource {
       {
         cluster: this.cluster,
         plan: plan.edge,
-        owner: plan.owner,
         controllers,
         network: this.azure?.network ?? [],
         staticIp: this.azure?.staticIp,
@@ -150,23 +145,13 @@ export class ClusterAddons extends pulumi.ComponentResource {
     const args = { cluster: this.cluster, plan: plan.https, edge, redirects: plan.edge.edge.redirects };
     const azure = { records: this.azure?.writeRecords(edge.output.addresses) ?? [], azureSolver: this.azure?.solver };
     const after = needed.flatMap(({ ready }) => ready);
-    return new Https(`${name}-https`, { ...args, ...azure, after }, { parent: this });
+    const backends = this.addonsNamed(
+      plan.https.settings.routes.flatMap(({ service, namespace }) => addonsWith(plan, "Service", service, namespace)),
+    );
+    return new Https(`${name}-https`, { ...args, ...azure, after, backends }, { parent: this });
   }
 }
 
-/** The preflight is awaited where the cluster is known, so that a refused run registers nothing at all. */
-async function gainAccess(plan: Plan, later: pulumi.Output<string> | undefined, survey?: Survey): Promise<Access> {
-  const aks = survey?.kubeconfig;
-  if (aks?.known) return { kubeconfig: aks.output, id: await clear(plan, aks.known.value) };
-  const kubeconfig = aks?.output ?? later;
-  if (kubeconfig) return { kubeconfig, id: pulumi.unsecret(kubeconfig.apply((known) => clear(plan, known))) };
-  return { kubeconfig: plan.settings.kubeconfig, id: await clear(plan, plan.settings.kubeconfig) };
-}
-
-/** Runs the preflight, and returns the cluster's ID. */
-async function clear(plan: Plan, kubeconfig: string | undefined): Promise<string> {
-  const connection = { context: plan.settings.cluster.context, kubeconfig };
-  const { clusterId, warnings } = await readCluster(connection, (session) => preflight(session, plan));
-  warnings.forEach(warn);
-  return clusterId;
+async function found(output: pulumi.Output<string>): Promise<Found<string>> {
+  return { known: await valueIfKnown(output), output };
 }

@@ -1,25 +1,24 @@
 import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
-import type { Connection } from "../cluster/kubeconfig";
-import { PREFLIGHT_SECONDS } from "../cluster/preflight/preflight";
-import { openSession, type Session } from "../cluster/session";
-import type { KubeObject } from "../transforms/object";
-import { showProgress, withPlainErrors } from "./messages";
+import { travelsWithCrds } from "../addons/phases";
+import { type Plan, partsOf } from "../addons/plan";
+import { type StackDrift, UNKNOWN_DRIFT } from "../cluster/drift/stack-drift";
+import { requireSameCluster } from "../cluster/identity";
+import type { Session } from "../cluster/session";
+import type { Task } from "../cluster/task";
+import { identityOf, type KubeObject, refTo } from "../transforms/object";
+import { isShared, type Owner, stackName } from "../transforms/ownership";
+import { type Access, readCluster } from "./access";
+import { Lookout } from "./lookout";
+import { withPlainErrors } from "./messages";
 import { outageHooks } from "./outage-hooks";
-
-/** @internal Reads from the program itself, so in preview too. */
-export function readCluster<T>(connection: Connection, read: (session: Session) => Promise<T>): Promise<T> {
-  return withPlainErrors(async () => read(await openSession(connection, PREFLIGHT_SECONDS, showProgress)));
-}
+import { runnerCommand, teardownCommand } from "./runner-command";
+import { guardRefresh, recall } from "./stack-record";
 
 /** @internal */
 export interface ClusterArgs {
-  readonly context: string;
-  /** A kubeconfig's contents. Default: the files that kubectl would read. */
-  readonly kubeconfig?: pulumi.Input<string>;
-  /** Resolves once the preflight has passed. */
-  readonly id: pulumi.Input<string>;
-  readonly timeoutSeconds: number;
+  readonly plan: Plan;
+  readonly access: Access;
 }
 
 /** The way to one cluster, for the provider and for the checks. Nothing gets through it before the preflight has passed. */
@@ -32,17 +31,33 @@ export class Cluster extends pulumi.ComponentResource {
   readonly provider: Provider;
   /** @internal For every object. */
   readonly hooks: pulumi.ResourceHookBinding | undefined;
+  /** @internal `<project>/<stack>`. */
+  readonly stack: string;
+  /** @internal The stack under the name that it was first deployed with. */
+  readonly firstOwner: pulumi.Output<Owner>;
+  /** @internal As the preflight found it. */
+  readonly drift: StackDrift;
+  /** @internal */
+  readonly lookout: Lookout;
 
   private readonly adoptions: { serves(object: KubeObject): boolean; begun: pulumi.Output<unknown> }[] = [];
 
   /** @internal */
-  constructor(name: string, args: ClusterArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, { plan, access }: ClusterArgs, opts?: pulumi.ComponentResourceOptions) {
     super("cluster-addons:index:Cluster", name, {}, opts);
-    this.context = args.context;
-    this.kubeconfig = args.kubeconfig === undefined ? undefined : pulumi.secret(args.kubeconfig);
-    this.id = pulumi.output(args.id);
-    this.timeoutSeconds = args.timeoutSeconds;
-    this.hooks = outageHooks(name, args);
+    const { kubeconfig, cleared } = access;
+    const { cluster, timeoutSeconds } = plan.settings;
+    this.context = cluster.context;
+    this.kubeconfig = kubeconfig === undefined ? undefined : pulumi.secret(kubeconfig);
+    this.timeoutSeconds = timeoutSeconds;
+    this.stack = stackName(plan.owner);
+    this.drift = cleared?.drift ?? UNKNOWN_DRIFT;
+    this.lookout = new Lookout(cleared?.connection, this.drift);
+    this.hooks = outageHooks(name, { context: this.context, kubeconfig, timeoutSeconds });
+    this.firstOwner = pulumi.output(withPlainErrors(() => this.recognise(name, plan, access)));
+    this.id = this.firstOwner.apply(() => pulumi.output(access.clusterId));
+    if (kubeconfig === undefined) guardRefresh(name, this.context, this.id, this);
+    const claimed = this.claim(name, plan);
     this.provider = new Provider(
       name,
       {
@@ -60,9 +75,38 @@ export class Cluster extends pulumi.ComponentResource {
         enableSecretMutable: true,
         suppressHelmHookWarnings: true,
       },
-      { parent: this, dependsOn: this.id.apply(() => []) },
+      { parent: this, dependsOn: this.id.apply(() => claimed) },
     );
     this.registerOutputs();
+  }
+
+  /** Compares the cluster and the marks with what the state remembers, and returns the stack's first name. */
+  private async recognise(name: string, { owner }: Plan, { kubeconfig, cleared }: Access): Promise<Owner> {
+    const clusterId = kubeconfig === undefined ? cleared?.clusterId : undefined;
+    const record = await recall(name, { context: this.context, owner, clusterId }, this);
+    if (clusterId && record.clusterId) requireSameCluster(record.clusterId, clusterId);
+    const doubt = cleared?.unlessRenamed;
+    if (doubt && doubt.from !== stackName(record.firstOwner)) throw doubt.refusal;
+    return record.firstOwner;
+  }
+
+  /** Every object waits for the provider, and so for the claims. */
+  private claim(name: string, plan: Plan): pulumi.Resource[] {
+    const parts = partsOf(plan).flatMap((part) => {
+      const owned = part.objects.filter((object) => !isShared(object) && !travelsWithCrds(object));
+      const [first] = owned.sort((a, b) => (identityOf(a) < identityOf(b) ? -1 : 1));
+      return first ? [{ name: part.name, firstObject: refTo(first) }] : [];
+    });
+    const claimant = { stack: this.stack, component: name };
+    const task = this.firstOwner.apply((first): Task => {
+      const succeeds = [stackName(first), ...(plan.settings.adopt ? [plan.settings.adopt] : [])];
+      return { do: "claim", ...claimant, succeeds, parts };
+    });
+    const options = { parent: this, dependsOn: this.id.apply(() => []) };
+    const released = teardownCommand(`${name}-release-claims`, this, { do: "release-claims", ...claimant }, options);
+    return [
+      runnerCommand(`${name}-claim`, { cluster: this, task, triggers: [] }, { parent: this, dependsOn: [released] }),
+    ];
   }
 
   /** @internal Tells of an add-on that is being taken over. `begun` is unknown in a preview until it has been. */

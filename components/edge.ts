@@ -7,17 +7,16 @@ import type { Task } from "../cluster/task";
 import type { EdgeOutput } from "../config/outputs";
 import { digestOf } from "../transforms/digest";
 import { type KubeObject, refTo } from "../transforms/object";
-import type { Owner } from "../transforms/ownership";
 import type { Addon } from "./addon";
 import type { Cluster } from "./cluster";
 import { KubernetesObject } from "./kubernetes-object";
+import { type Applied, guardObjects } from "./object-guard";
 import { ReadinessCheck } from "./readiness-check";
 import { teardownCommand } from "./runner-command";
 
 export interface EdgeArgs {
   readonly cluster: Cluster;
   readonly plan: EdgePlan;
-  readonly owner: Owner;
   /** The add-ons that bring the edge's controller. None, for one that is already there. */
   readonly controllers: readonly Addon[];
   /** Done once the cloud can make the load balancer. */
@@ -38,20 +37,21 @@ export class Edge extends pulumi.ComponentResource {
 
   constructor(
     name: string,
-    { cluster, plan, owner, controllers, network, staticIp }: EdgeArgs,
+    { cluster, plan, controllers, network, staticIp }: EdgeArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("cluster-addons:index:Edge", name, {}, opts);
     const { edge, hosts, settings } = plan;
-    const resources: KubernetesObject[] = [];
+    const applied: Applied[] = [];
     let last = [...network, ...controllers.flatMap(({ ready }) => ready)];
     const apply = (objects: readonly KubeObject[], bodies?: pulumi.Output<KubeObject[]>): void => {
       const step = objects.map((object, index) => {
         const body = bodies?.apply((known) => known[index] ?? object);
-        return new KubernetesObject(name, cluster, object, { parent: this, dependsOn: [...last], body });
+        const resource = new KubernetesObject(name, cluster, object, { parent: this, dependsOn: [...last], body });
+        return { object, resource };
       });
-      resources.push(...step);
-      if (step.length > 0) last = step;
+      applied.push(...step);
+      if (step.length > 0) last = step.map(({ resource }) => resource);
     };
     const atTeardown = (step: string, task: Task): void => {
       last = [teardownCommand(`${name}-${step}`, cluster, task, { parent: this, dependsOn: [...last] })];
@@ -67,11 +67,14 @@ export class Edge extends pulumi.ComponentResource {
     }
     this.attachable = last;
     // With the cluster in it, DNS that still leads to the same stack's old cluster does not pass the gate.
-    const marker = cluster.id.apply((id) => `cluster-addons-${digestOf([id, owner]).slice(0, 20)}`);
+    const marker = pulumi
+      .all([cluster.id, cluster.firstOwner])
+      .apply((identity) => `cluster-addons-${digestOf(identity).slice(0, 20)}`);
     const hostObjects = plan.hostObjects("marker");
     apply(hostObjects, marker.apply(plan.hostObjects));
+    last = [...last, ...guardObjects(`${name}/guard`, cluster, applied, this)];
 
-    const uids = resources.map(({ metadata }) => metadata.uid);
+    const uids = applied.map(({ resource }) => resource.metadata.uid);
     const services = controllers.map(({ serviceRevision }) => serviceRevision);
     const addressRevision = pulumi.output([digestOf([plan.steps, hostObjects]), ...uids, ...services]).apply(digestOf);
     this.revision = pulumi.output([addressRevision, ...controllers.map(({ revision }) => revision)]).apply(digestOf);
@@ -99,7 +102,7 @@ export class Edge extends pulumi.ComponentResource {
       }),
     );
     this.output = this.addressed.result.apply((result): EdgeOutput => {
-      const addresses = z.array(z.string()).parse(result);
+      const addresses = z.array(z.string()).parse(result ?? []);
       return { addresses, dnsRecords: dnsRecordsFor(hosts, addresses), ...edge.attachment };
     });
     this.registerOutputs();

@@ -9,10 +9,12 @@ import { LETS_ENCRYPT } from "../config/https";
 import type { EndpointOutput } from "../config/outputs";
 import { digestOf } from "../transforms/digest";
 import { type KubeObject, refTo } from "../transforms/object";
+import type { Addon } from "./addon";
 import type { Cluster } from "./cluster";
 import type { Edge } from "./edge";
 import { KubernetesObject } from "./kubernetes-object";
 import { warn } from "./messages";
+import { type Applied, guardObjects } from "./object-guard";
 import { ReadinessCheck } from "./readiness-check";
 import { runnerCommand, teardownCommand } from "./runner-command";
 
@@ -24,10 +26,19 @@ export interface HttpsArgs {
   readonly redirects: boolean;
   /** Done once cert-manager works, and any add-on that brings the issuer. */
   readonly after: readonly pulumi.Resource[];
+  /** The add-ons that bring the routes' Services. The proof waits for them, so that the routes work when it ends. */
+  readonly backends: readonly Addon[];
   /** The hosts' records, where this stack writes them. */
   readonly records: readonly pulumi.CustomResource[];
   /** Where cert-manager solves DNS-01 in Azure. */
   readonly azureSolver?: pulumi.Output<AzureSolver>;
+}
+
+/** Objects that are applied together. */
+interface Step {
+  readonly resources: readonly KubernetesObject[];
+  /** Done once they exist and are guarded. */
+  readonly done: readonly pulumi.Resource[];
 }
 
 /** The issuer, the gate, the Certificate and the proof, in that order. */
@@ -36,7 +47,7 @@ export class Https extends pulumi.ComponentResource {
   readonly endpoint: pulumi.Output<EndpointOutput>;
 
   private readonly issuer: ReadinessCheck;
-  private readonly routes: readonly KubernetesObject[];
+  private readonly routes: Step;
 
   constructor(
     private readonly name: string,
@@ -48,16 +59,27 @@ export class Https extends pulumi.ComponentResource {
     const { kind, name: issuerName } = plan.issuerRef;
 
     this.issuer = this.registerIssuer();
-    this.routes = this.apply(plan.routes, [...this.apply(plan.routeNamespaces, []), ...edge.attachable]);
+    const namespaces = this.apply(plan.routeNamespaces, []);
+    const routes = this.apply(plan.routes, [...resourcesOf(namespaces), ...edge.attachable]);
+    this.routes = { resources: resourcesOf(routes), done: this.guard("routes", [...namespaces, ...routes]) };
     this.endpoint = plan.settings.waitForDns ? this.certify() : this.certifyOnceInDns();
     this.clusterIssuer = kind === "ClusterIssuer" ? this.issuer.result.apply(() => issuerName) : undefined;
     this.registerOutputs();
   }
 
-  private apply(objects: readonly KubeObject[], after: readonly pulumi.Resource[]): KubernetesObject[] {
-    return objects.map(
-      (object) => new KubernetesObject(this.name, this.args.cluster, object, { parent: this, dependsOn: [...after] }),
-    );
+  private apply(
+    objects: readonly KubeObject[],
+    after: readonly pulumi.Resource[],
+    bodyOf?: (object: KubeObject) => pulumi.Output<KubeObject> | undefined,
+  ): Applied[] {
+    return objects.map((object) => {
+      const options = { parent: this, dependsOn: [...after], body: bodyOf?.(object) };
+      return { object, resource: new KubernetesObject(this.name, this.args.cluster, object, options) };
+    });
+  }
+
+  private guard(step: string, applied: readonly Applied[]): pulumi.Resource[] {
+    return guardObjects(`${this.name}/guard/${step}`, this.args.cluster, applied, this);
   }
 
   private check(
@@ -66,28 +88,25 @@ export class Https extends pulumi.ComponentResource {
     triggers: pulumi.Input<unknown>[],
     guards: readonly KubernetesObject[],
     after: readonly pulumi.Resource[],
+    force = false,
   ): ReadinessCheck {
-    const args = { cluster: this.args.cluster, until, triggers, guards };
+    const args = { cluster: this.args.cluster, until, triggers, guards, force };
     return new ReadinessCheck(`${this.name}-${step}`, args, { parent: this, dependsOn: [...after] });
   }
 
   private registerIssuer(): ReadinessCheck {
-    const { cluster, plan, after, azureSolver } = this.args;
+    const { plan, after, azureSolver } = this.args;
     const secrets = this.apply(plan.issuerSecrets, after);
-    const issuer = (plan.issuer ? [plan.issuer] : []).map((object) => {
-      const body = azureSolver?.apply((solver) => withAzureSolver(object, solver));
-      return new KubernetesObject(this.name, cluster, object, {
-        parent: this,
-        dependsOn: [...after, ...secrets],
-        body,
-      });
-    });
+    const issuer = this.apply(plan.issuer ? [plan.issuer] : [], [...after, ...resourcesOf(secrets)], (object) =>
+      azureSolver?.apply((solver) => withAzureSolver(object, solver)),
+    );
     const until: Task = { do: "await-issuer", issuer: plan.issuerRef };
-    return this.check("issuer", until, [digestOf([plan.issuer, plan.issuerSecrets])], issuer, after);
+    const before = [...after, ...this.guard("issuer", [...secrets, ...issuer])];
+    return this.check("issuer", until, [digestOf([plan.issuer, plan.issuerSecrets])], resourcesOf(issuer), before);
   }
 
   private certify(): pulumi.Output<EndpointOutput> {
-    const { cluster, plan, edge, records } = this.args;
+    const { cluster, plan, edge, records, backends } = this.args;
     const issuer = plan.issuerRef;
     const wanted = digestOf([plan.certificate, plan.issuer]);
     const taskTo = (action: "pass-gate" | "issue-certificate"): pulumi.Output<Task> =>
@@ -97,11 +116,23 @@ export class Https extends pulumi.ComponentResource {
     const passed = this.check("gate", taskTo("pass-gate"), [wanted, edge.revision], [], before);
     const drain: Task = { do: "await-challenges", certificate: refTo(plan.certificate) };
     const drained = teardownCommand(`${this.name}-challenges`, cluster, drain, { parent: this, dependsOn: [passed] });
-    const certificate = this.apply([plan.certificate], [passed, drained]);
-    const issued = this.check("issued", taskTo("issue-certificate"), [wanted], certificate, []);
+    const applied = this.apply([plan.certificate], [passed, drained]);
+    const certificate = resourcesOf(applied);
+    const guard = this.guard("certificate", applied);
+    const issued = this.check("issued", taskTo("issue-certificate"), [wanted], certificate, guard);
     const triggers = [wanted, edge.revision, digestOf(plan.routes)];
-    const proved = this.check("proof", this.proofTask(), triggers, [...certificate, ...this.routes], [issued]);
-    return proved.result.apply((verified) => this.endpointOutput("ready", verified === true));
+    const proved = this.check(
+      "proof",
+      this.proofTask(),
+      triggers,
+      [...certificate, ...this.routes.resources],
+      [issued, ...this.routes.done, ...backends.flatMap(({ ready }) => ready)],
+      // One look cannot tell whether the edge has learnt of a backend that was made a moment ago.
+      backends.some(({ wasIncomplete }) => wasIncomplete),
+    );
+    return proved.result.apply((verified) =>
+      this.endpointOutput(verified === undefined ? "pending" : "ready", verified === true),
+    );
   }
 
   private reuseSecret(): pulumi.Resource[] {
@@ -160,4 +191,8 @@ export class Https extends pulumi.ComponentResource {
     const first = hosts.find((host) => !isWildcard(host)) ?? hosts[0] ?? "";
     return { state, verified, url: `https://${sampleOf(first)}`, urls };
   }
+}
+
+function resourcesOf(applied: readonly Applied[]): KubernetesObject[] {
+  return applied.map(({ resource }) => resource);
 }

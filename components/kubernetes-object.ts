@@ -1,7 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
+import { restorationPaths, withRestoration } from "../cluster/drift/drift";
 import { type Fields, withoutNulls } from "../transforms/fields";
-import { groupKind, groupOf, type KubeObject } from "../transforms/object";
-import { isShared } from "../transforms/ownership";
+import { groupKind, groupOf, identityOf, type KubeObject } from "../transforms/object";
+import { isKept, isShared } from "../transforms/ownership";
 import type { Cluster } from "./cluster";
 
 export interface ObjectOptions {
@@ -42,10 +43,16 @@ export class KubernetesObject extends pulumi.CustomResource {
     const group = groupOf(apiVersion);
     const typeAt = (version: string | undefined): string => `kubernetes:${group || "core"}/${version}:${kind}`;
     // Providers drop nulls only before 4.30. Later ones would make a limit of 0 of `cpu: null`, and see changes on every run.
-    const fields = withoutNulls(object);
+    const { drift, restoration } = cluster.drift.objects.get(identityOf(object)) ?? {};
+    const fields = withoutNulls(withRestoration(object, restoration));
     const later =
       body &&
-      Object.fromEntries(Object.keys(fields).map((key) => [key, body.apply((known) => withoutNulls(known)[key])]));
+      Object.fromEntries(
+        Object.keys(fields).map((key) => [
+          key,
+          body.apply((known) => withoutNulls(withRestoration(known, restoration))[key]),
+        ]),
+      );
     const adoptions = object.spec ? cluster.adoptionsBefore(object) : [];
     const held = adoptions.length > 0 && { spec: pulumi.all(adoptions).apply(() => later?.spec ?? fields.spec) };
     super(
@@ -57,7 +64,9 @@ export class KubernetesObject extends pulumi.CustomResource {
         dependsOn,
         provider: cluster.provider,
         hooks: cluster.hooks,
-        retainOnDelete: isShared(object) || undefined,
+        retainOnDelete: isShared(object) || isKept(object) || undefined,
+        // The stamp of an earlier restoration went with the object. Seen as a change, it would fail with the provider's 404.
+        ignoreChanges: drift?.missing && !cluster.drift.cold ? restorationPaths(object) : undefined,
         aliases: SETTLED_GROUPS.includes(group) ? [] : API_VERSIONS.map((version) => ({ type: typeAt(version) })),
       },
     );

@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Task } from "../cluster/task";
 import type { ObjectRef } from "../transforms/object";
 import type { Cluster } from "./cluster";
+import { valueIfKnown } from "./known";
 import { resultOf, runnerCommand } from "./runner-command";
 
 /** Waits until objects are ready. A kind that has no judge of its own needs the condition Ready=True. */
@@ -19,6 +20,8 @@ export interface ReadinessCheckArgs {
   readonly triggers?: readonly pulumi.Input<unknown>[];
   /** Default: the stack's `timeoutSeconds`. */
   readonly timeoutSeconds?: number;
+  /** @internal Runs the check again, even if one look finds nothing wrong. */
+  readonly force?: boolean;
 }
 
 /** A wait, as a resource. Whatever needs the thing names its check in `dependsOn`. */
@@ -32,12 +35,21 @@ export class ReadinessCheck extends pulumi.ComponentResource {
     super("cluster-addons:index:ReadinessCheck", name, {}, own);
     const { cluster, until, guards = [], triggers = [], timeoutSeconds } = args;
     const uids = guards.map(({ metadata }) => metadata.uid);
+    const task = pulumi.output<Task>(until);
+    const isDue = async (): Promise<boolean> => {
+      const known = await valueIfKnown(task);
+      return known !== undefined && (args.force === true || (await cluster.lookout.isDue(known.value)));
+    };
     const command = runnerCommand(
       name,
-      { cluster, task: until, triggers: [...triggers, ...uids], timeoutSeconds },
+      { cluster, task, triggers: [...triggers, ...uids], timeoutSeconds, isDue },
       { parent: this, dependsOn },
     );
-    this.result = resultOf(command);
-    this.registerOutputs();
+    this.result = resultOf(command).apply(async (stored) => {
+      const known = await valueIfKnown(task);
+      return known && stored !== undefined ? cluster.lookout.presentResult(known.value, stored) : stored;
+    });
+    // `status` compares the cluster with this, since the Command holds the result of its last run only.
+    this.registerOutputs({ result: this.result.apply((result) => result ?? undefined) });
   }
 }

@@ -5,7 +5,7 @@ import { toVariables } from "../cluster/task-variables";
 import { digestOf } from "../transforms/digest";
 import type { Cluster } from "./cluster";
 
-const RUNNER = ["node", "-e", "require('cluster-addons/runner')"];
+export const RUNNER = ["node", "-e", "require('cluster-addons/runner')"];
 
 export interface RunnerArgs {
   readonly cluster: Cluster;
@@ -13,6 +13,8 @@ export interface RunnerArgs {
   /** The task runs again whenever any of these changes. Only their digest is stored. */
   readonly triggers: readonly pulumi.Input<unknown>[];
   readonly timeoutSeconds?: number;
+  /** Asked once all that the Command waits for is done. True runs the task again, although nothing in it has changed. */
+  readonly isDue?: () => Promise<boolean>;
 }
 
 /** A Command that starts our Node runner: no shell, no kubectl, and no path of this machine. */
@@ -29,8 +31,21 @@ export function runnerCommand(name: string, args: RunnerArgs, opts: pulumi.Custo
       deleteBeforeReplace: true,
       // Its progress lines may quote a pod's log.
       additionalSecretOutputs: ["stderr"],
+      // Pulumi's mocks take no transforms, and run no Command either.
+      transforms: args.isDue && pulumi.runtime.hasEngine() ? [rerunWhen(args.isDue)] : undefined,
     },
   );
+}
+
+/**
+ * A new `update` text makes Pulumi run the Command again. Otherwise the text in the state is left as it is, so that the
+ * run after a repair shows no change. The engine calls a transform only when the resource's dependencies are done.
+ */
+function rerunWhen(isDue: () => Promise<boolean>): pulumi.ResourceTransform {
+  return async ({ props, opts }) =>
+    (await isDue())
+      ? { props: { ...props, update: `run again at ${new Date().toISOString()}` }, opts }
+      : { props, opts: { ...opts, ignoreChanges: [...(opts.ignoreChanges ?? []), "update"] } };
 }
 
 /** Runs its task at teardown: after whatever depends on it is deleted, and before what it depends on. */
@@ -48,7 +63,9 @@ export function milestoneCommand(name: string, opts: pulumi.CustomResourceOption
   return new Command(name, { interpreter: RUNNER }, opts);
 }
 
-function runnerInputs(args: Omit<RunnerArgs, "triggers">): CommandArgs {
+type Connected = Pick<Cluster, "context" | "kubeconfig" | "timeoutSeconds">;
+
+export function runnerInputs(args: Pick<RunnerArgs, "task" | "timeoutSeconds"> & { cluster: Connected }): CommandArgs {
   const { cluster, timeoutSeconds = cluster.timeoutSeconds } = args;
   const assignment = pulumi
     .output<Task>(args.task)
@@ -62,7 +79,10 @@ function runnerInputs(args: Omit<RunnerArgs, "triggers">): CommandArgs {
   };
 }
 
-/** What the task returned. It is never secret, whatever a provider makes of the secret on stdin. */
+/**
+ * What the task returned. It is never secret, whatever a provider makes of the secret on stdin. It is undefined where
+ * Pulumi has left the Command out, as `--target` and `destroy --run-program` do with one that is not in the state.
+ */
 export function resultOf(command: Command): pulumi.Output<unknown> {
-  return pulumi.unsecret(command.stdout).apply((text): unknown => JSON.parse(text));
+  return pulumi.unsecret(command.stdout).apply((text): unknown => (text ? JSON.parse(text) : undefined));
 }

@@ -33,6 +33,7 @@ const addonSchema = section({
   replicas: wholeNumber(1, 100, "a number of pods").optional(),
   existing: flag.optional(),
   adopt: flag.optional(),
+  formerly: listOf(shortName).optional(),
   gatewayApi: flag.optional(),
   excludedNamespaces: listOf(shortName).optional(),
 });
@@ -41,7 +42,7 @@ export type AddonSettings = z.output<typeof addonSchema>;
 
 /** The keys that one built-in alone takes. */
 const ONLY_FOR = { gatewayApi: "cert-manager", excludedNamespaces: "hnc" };
-const CHANGING_KEYS = ["adopt", "patches", "replicas", "gatewayApi", "excludedNamespaces"];
+const CHANGING_KEYS = ["adopt", "formerly", "patches", "replicas", "gatewayApi", "excludedNamespaces"];
 
 /** These name the other parts of a stack, in owner marks and resource names. */
 const RESERVED_NAMES = ["cluster", "edge", "https"];
@@ -65,6 +66,7 @@ export function addonProblems(settings: unknown, needed: readonly string[]): Pro
         ...sourceProblems(name, entries[name]),
         ...keyProblems(name, entries[name]),
         ...dependencyProblems(name, entries, installed),
+        ...formerNameProblems(name, entries, installed),
       ].map(({ path, fix }) => ({
         path: ["addons", name, ...path],
         fix,
@@ -117,5 +119,17 @@ function* dependencyProblems(name: string, entries: unknown, installed: readonly
     const reached = new Set([dependency]);
     for (const next of reached) for (const further of textsAt(entries, next, "dependsOn")) reached.add(further);
     if (reached.has(name)) yield { path, fix: `remove it: ${name} would wait for itself` };
+  }
+}
+
+function* formerNameProblems(name: string, entries: unknown, installed: readonly string[]): Generator<Problem> {
+  for (const [index, former] of textsAt(entries, name, "formerly").entries()) {
+    const path = ["formerly", index];
+    const rival = installed.find((other) => other < name && textsAt(entries, other, "formerly").includes(former));
+    if (installed.includes(former) || RESERVED_NAMES.includes(former)) {
+      yield { path, fix: `remove it: ${former} is still a part of this stack` };
+    } else if (rival) {
+      yield { path, fix: `keep it here or under addons.${rival}.formerly: an add-on has one successor` };
+    }
   }
 }

@@ -29,6 +29,7 @@ const settingsSchema = section({
   )
     .transform((registry) => registry.replace(/\/$/, ""))
     .optional(),
+  adopt: matching(/^[-.\w]+\/[-.\w]+$/, "name the stack whose objects to take over, as project/stack").optional(),
   preflight: flag.default(true),
   timeoutSeconds: seconds.default(600),
 });

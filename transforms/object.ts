@@ -45,8 +45,9 @@ export function nameOf(target: KubeObject | ObjectRef): string {
 }
 
 /** Equal for two objects exactly when the API server stores them as one. */
-export function identityOf(object: KubeObject): string {
-  return [groupKind(object), object.metadata.namespace, object.metadata.name].filter(Boolean).join("/");
+export function identityOf(target: KubeObject | ObjectRef): string {
+  const { name, namespace } = "metadata" in target ? target.metadata : target;
+  return [groupKind(target), namespace, name].filter(Boolean).join("/");
 }
 
 export function annotationOf(object: unknown, key: string): string | undefined {
@@ -59,4 +60,9 @@ export function annotate(object: KubeObject, annotations: Readonly<Record<string
 
 export function namespaceNamed(name: string): KubeObject {
   return { apiVersion: "v1", kind: "Namespace", metadata: { name } };
+}
+
+/** The user has asked that no check look at this object. */
+export function isUnchecked(object: KubeObject): boolean {
+  return annotationOf(object, "cluster-addons/check") === "false";
 }

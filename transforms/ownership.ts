@@ -1,4 +1,5 @@
-import { annotate, groupKind, type KubeObject } from "./object";
+import { listAt, textAt } from "./fields";
+import { annotate, annotationOf, groupKind, type KubeObject } from "./object";
 
 /** Holds `<project>/<stack>/<part>`, where the part is an add-on's name, `edge` or `https`. */
 export const OWNER_ANNOTATION = "cluster-addons/owner";
@@ -9,8 +10,47 @@ export interface Owner {
   readonly stack: string;
 }
 
-export function ownerMark({ project, stack }: Owner, part: string): string {
-  return `${project}/${stack}/${part}`;
+/** `<project>/<stack>`, as marks and messages name a stack. */
+export function stackName({ project, stack }: Owner): string {
+  return `${project}/${stack}`;
+}
+
+export function ownerMark(owner: Owner, part: string): string {
+  return `${stackName(owner)}/${part}`;
+}
+
+/** The `<project>/<stack>` in an object's mark. */
+export function markedStackOf(object: KubeObject): string | undefined {
+  return annotationOf(object, OWNER_ANNOTATION)?.replace(/\/[^/]*$/, "");
+}
+
+/** Whether somebody has taken the mark off an object that we applied. That is an edit, and makes no new owner. */
+export function hasLostMark(object: KubeObject): boolean {
+  const applied = listAt(object, "metadata", "managedFields").some(
+    (entry) => textAt(entry, "manager") === FIELD_MANAGER,
+  );
+  return applied && annotationOf(object, OWNER_ANNOTATION) === undefined;
+}
+
+/** Who has an object that is not ours, for messages. */
+export function holderOf(object: KubeObject): string {
+  const mark = annotationOf(object, OWNER_ANNOTATION);
+  if (mark) return `marked for ${mark}`;
+  const release = annotationOf(object, "meta.helm.sh/release-name");
+  if (release) return `Helm release ${release}`;
+  const writer = listAt(object, "metadata", "managedFields").find((entry) => !textAt(entry, "subresource"));
+  return `written by ${textAt(writer, "manager") ?? "an unknown client"}`;
+}
+
+export const VOLUME_KINDS: readonly string[] = ["PersistentVolumeClaim", "PersistentVolume"];
+
+/** On a kept object, it shows that the stack's state has `retainOnDelete` for it. The first release set neither. */
+export const KEPT_ANNOTATION = "cluster-addons/kept";
+
+/** An object that holds data, or that its author wants to outlive an uninstall. We never delete or replace it. */
+export function isKept(object: KubeObject): boolean {
+  const policy = annotationOf(object, "helm.sh/resource-policy")?.trim().toLowerCase();
+  return !isShared(object) && (VOLUME_KINDS.includes(groupKind(object)) || policy === "keep");
 }
 
 /** Namespaces are kept at destroy and may be shared, so nobody owns them. */
@@ -28,10 +68,13 @@ export function claim(object: KubeObject, owner: Owner, part: string): KubeObjec
   // Under our one manager, applying it would remove the labels that another part gave the same namespace.
   if (isBareNamespace(object)) return object;
   const mark = isShared(object) ? undefined : { [OWNER_ANNOTATION]: ownerMark(owner, part) };
-  return annotate(object, { ...mark, "pulumi.com/patchFieldManager": FIELD_MANAGER });
+  const kept = isKept(object) ? { [KEPT_ANNOTATION]: "true" } : undefined;
+  return annotate(object, { ...mark, ...kept, "pulumi.com/patchFieldManager": FIELD_MANAGER });
 }
+
+export const FORCE_ANNOTATION = "pulumi.com/patchForce";
 
 /** Wins every conflict with another field manager, such as kubectl's or Helm's. */
 export function overrule(object: KubeObject): KubeObject {
-  return isBareNamespace(object) ? object : annotate(object, { "pulumi.com/patchForce": "true" });
+  return isBareNamespace(object) ? object : annotate(object, { [FORCE_ANNOTATION]: "true" });
 }

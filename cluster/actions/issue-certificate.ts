@@ -6,13 +6,7 @@ import type { Client } from "../client";
 import { conditionOf } from "../readiness/conditions";
 import { ONLY_PRIVATE, passGate } from "../readiness/gate";
 import { type Issuance, readIssuance } from "../readiness/issuance";
-import {
-  type FailedIssuance,
-  type IssuanceJudge,
-  isIssued,
-  judgeIssuance,
-  judgeRenewal,
-} from "../readiness/issuance-judge";
+import { type FailedIssuance, isIssued, judgeIssuance } from "../readiness/issuance-judge";
 import { formatTime, heldBack, RETRIES_PER_RUN } from "../readiness/retry-budget";
 import type { Site } from "../readiness/site";
 import { ABSENT, about, progressing, ready, type Verdict } from "../readiness/verdict";
@@ -25,25 +19,12 @@ export interface CertificateTask {
   readonly site: Site;
 }
 
-export function issueCertificate(session: Session, task: CertificateTask): Promise<void> {
-  return awaitWithRetries(session, task, judgeIssuance, "pulumi up");
-}
-
-/** Also retries while the old certificate is still valid. */
-export function renewCertificate(session: Session, task: CertificateTask): Promise<void> {
-  return awaitWithRetries(session, task, judgeRenewal, "cluster-addons retry-certificate");
-}
-
-async function awaitWithRetries(
-  session: Session,
-  task: CertificateTask,
-  judge: IssuanceJudge,
-  command: string,
-): Promise<void> {
+/** Also sees a renewal through, while the old certificate is still valid. `command` is what a failure says to run again. */
+export async function issueCertificate(session: Session, task: CertificateTask, command = "pulumi up"): Promise<void> {
   const { wait } = session;
   const unstick = challengeUnsticker(session);
   for (let retries = 0; ; retries++) {
-    const failure = await wait.until("the certificate", () => probeAttempt(session, task, judge, unstick));
+    const failure = await wait.until("the certificate", () => probeAttempt(session, task, unstick));
     if (!failure) return;
     const refusal = refuseRetry(failure, retries, wait.elapsed(), command);
     if (refusal) throw refusal;
@@ -58,14 +39,13 @@ async function awaitWithRetries(
 async function probeAttempt(
   session: Session,
   { certificate: ref, site }: CertificateTask,
-  judge: IssuanceJudge,
   unstick: (issuance: Issuance) => Promise<void>,
 ): Promise<Verdict<FailedIssuance | undefined>> {
   const certificate = await session.client.get(ref);
   if (!certificate) return about(nameOf(ref), ABSENT);
   const issuance = await readIssuance(session.client, certificate);
   await unstick(issuance);
-  return judge(issuance, site.probe !== false);
+  return judgeIssuance(issuance, site.probe !== false);
 }
 
 function refuseRetry(failure: FailedIssuance, retries: number, elapsed: string, command: string): Failure | undefined {

@@ -1,32 +1,61 @@
 /** Are the objects that exist already ours? Pure. The provider would take over, and at destroy delete, anything at all. */
 import type { Part } from "../../addons/plan";
 import { digestOf } from "../../transforms/digest";
-import { fieldsAt, listAt, textAt } from "../../transforms/fields";
+import { fieldsAt } from "../../transforms/fields";
 import { annotationOf, groupOf, type KubeObject, nameOf } from "../../transforms/object";
-import { isShared, OWNER_ANNOTATION, type Owner, ownerMark } from "../../transforms/ownership";
+import {
+  hasLostMark,
+  holderOf,
+  isShared,
+  KEPT_ANNOTATION,
+  markedStackOf,
+  OWNER_ANNOTATION,
+} from "../../transforms/ownership";
+import type { Pair } from "../drift/pairs";
 import { indentedList } from "./findings";
 
-export function judgeOwnership(owner: Owner, { name: part, adopt }: Part, existing: readonly KubeObject[]): string[] {
-  const markOf = (object: KubeObject): string | undefined => annotationOf(object, OWNER_ANNOTATION);
-  const others = existing.filter((object) => !isShared(object) && markOf(object) !== ownerMark(owner, part));
-  // Another stack would go on writing them, and at its destroy delete them.
-  const taken = adopt ? others.filter(markOf) : others;
+/** `stacks` are the `<project>/<stack>` names whose marks count as ours, the present one first. */
+export function judgeOwnership(stacks: readonly string[], part: Part, existing: readonly KubeObject[]): string[] {
+  const { name, adopt, formerly = [] } = part;
+  const isInStack = (object: KubeObject): boolean => stacks.includes(markedStackOf(object) ?? "");
+  const isOurs = (object: KubeObject): boolean => {
+    if (markedStackOf(object) === undefined) return adopt === true || hasLostMark(object);
+    // A kept object may move between parts, since leaving its old part does not delete it.
+    const kept = annotationOf(object, KEPT_ANNOTATION) !== undefined;
+    return isInStack(object) && (kept || [name, ...formerly].includes(markedPartOf(object)));
+  };
+  const taken = existing.filter((object) => !isShared(object) && !isOurs(object));
   if (taken.length === 0) return [];
   const list = indentedList(taken.map((object) => `${nameOf(object)} (${holderOf(object)})`));
   const count = taken.length === 1 ? "1 of its objects exists" : `${taken.length} of its objects exist`;
-  // Pulumi deletes last: it would apply the objects under their new names, then delete them under the old.
-  const moved = taken.every((object) => markOf(object)?.startsWith(ownerMark(owner, "")));
-  const adoptable = adopt === false && !taken.some(markOf);
-  const fix = moved
-    ? `take two steps: remove them from where they are and run pulumi up, then add them to ${part} and run it again.`
-    : adoptable
-      ? `set addons.${part}.adopt to true to take them over, or addons.${part}.existing to leave them to their owner.`
-      : `uninstall them the way they were installed, or leave ${part} out of this stack.`;
-  return [`${part} cannot be installed: ${count} under another owner.\n${list}\nFix: ${fix}`];
+  const fix = taken.every(isInStack) ? moveRemedy(part, taken) : foreignRemedy(part, taken);
+  return [`${name} cannot be installed: ${count} under another owner.\n${list}\nFix: ${fix}`];
+}
+
+function markedPartOf(object: KubeObject): string {
+  return annotationOf(object, OWNER_ANNOTATION)?.split("/").at(-1) ?? "";
+}
+
+/** Pulumi deletes last: it would apply the objects under their new names, then delete them under the old. */
+function moveRemedy({ name, formerly }: Part, taken: readonly KubeObject[]): string {
+  const [from, second] = new Set(taken.map(markedPartOf));
+  const rename =
+    formerly && !second ? `if ${from} was renamed, set addons.${name}.formerly to [${from}]. Otherwise, ` : "";
+  return `${rename}take two steps, between which they do not exist: remove them from where they are and run pulumi up, then add them to ${name} and run it again.`;
+}
+
+function foreignRemedy({ name, adopt }: Part, taken: readonly KubeObject[]): string {
+  const stack = taken.map(markedStackOf).find((marked) => marked !== undefined);
+  if (stack) {
+    return `leave ${name} to the stack ${stack}. If that was this stack's name, or it will never run again, set adopt to ${stack} to take its objects over.`;
+  }
+  return adopt === false
+    ? `set addons.${name}.adopt to true to take them over, or addons.${name}.existing to leave them to their owner.`
+    : `leave ${name} out of this stack, or uninstall them the way they were installed, which ends what they serve.`;
 }
 
 /** A workload's selector can never change, and Helm's charts often select other labels than the plain manifest. */
-export function judgeSelectors(pairs: readonly { wanted: KubeObject; live: KubeObject | undefined }[]): string[] {
+export function judgeSelectors(pairs: readonly Pair[]): string[] {
   const selectorOf = (object: KubeObject): string => digestOf(fieldsAt(object, "spec", "selector"));
   return pairs
     .filter(
@@ -38,13 +67,4 @@ export function judgeSelectors(pairs: readonly { wanted: KubeObject; live: KubeO
         `${nameOf(wanted)} cannot be adopted: it selects other pods than the manifest's, and a selector cannot be changed.\n` +
         "Fix: delete that one object, which stops its pods until the next pulumi up, or give the manifest that it came from.",
     );
-}
-
-function holderOf(object: KubeObject): string {
-  const mark = annotationOf(object, OWNER_ANNOTATION);
-  if (mark) return `marked for ${mark}`;
-  const release = annotationOf(object, "meta.helm.sh/release-name");
-  if (release) return `Helm release ${release}`;
-  const writer = listAt(object, "metadata", "managedFields").find((entry) => !textAt(entry, "subresource"));
-  return `written by ${textAt(writer, "manager") ?? "an unknown client"}`;
 }

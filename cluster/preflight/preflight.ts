@@ -2,19 +2,22 @@
 import { travelsWithCrds } from "../../addons/phases";
 import { type Part, type Plan, partsOf } from "../../addons/plan";
 import { Failure } from "../../config/failure";
-import { textAt } from "../../transforms/fields";
-import { namespaceNamed, refTo } from "../../transforms/object";
-import type { Owner } from "../../transforms/ownership";
+import { identityOf, type KubeObject } from "../../transforms/object";
+import { markedStackOf, stackName } from "../../transforms/ownership";
 import type { Client } from "../client";
-import { getAll } from "../get-all";
+import { type Pair, readPairs } from "../drift/pairs";
+import { needsApplying, type StackDrift, stackDriftOf } from "../drift/stack-drift";
+import { clusterIdOf } from "../identity";
 import type { Session } from "../session";
 import { judgeCapacity } from "./capacity";
 import { inspectCertificate } from "./certificate";
 import { decideCrds } from "./crds";
+import { inspectDeletions } from "./deletions";
 import { inspectEdge } from "./edge";
 import { inspectExisting } from "./existing";
 import { type Findings, merged } from "./findings";
 import { inspectGatewayApi } from "./gateway-api";
+import { refuseReplacements, refuseUnprotectedVolumes } from "./kept";
 import { judgeOwnership, judgeSelectors } from "./ownership";
 import { plannedPods } from "./planned-pods";
 import { inspectPrerequisites } from "./prerequisites";
@@ -29,34 +32,53 @@ export interface Clearance {
   /** Differs between clusters, also between one that was made again and its predecessor. */
   readonly clusterId: string;
   readonly warnings: readonly string[];
+  readonly drift: StackDrift;
+  /** With an add-on's `adopt`, a refusal that stands unless the state shows that this stack once had that name. */
+  readonly unlessRenamed?: { readonly from: string; readonly refusal: Failure };
 }
 
-/** Throws one Failure with every refusal. */
-export async function preflight(session: Session, plan: Plan): Promise<Clearance> {
+/** Throws one Failure with every refusal. `isPlannedElsewhere` tells the objects of the stack's other components. */
+export async function preflight(
+  session: Session,
+  plan: Plan,
+  isPlannedElsewhere: (object: KubeObject) => boolean = () => false,
+): Promise<Clearance> {
   const { client, wait } = session;
   const parts = partsOf(plan);
-  const { clusterId, findings } = await wait.retry("the preflight", async () => ({
-    clusterId: textAt(await client.get(refTo(namespaceNamed("kube-system"))), "metadata", "uid"),
-    findings: await Promise.all([
+  const stacks = [stackName(plan.owner), ...(plan.settings.adopt ? [plan.settings.adopt] : [])];
+  const objects = parts.flatMap((part) => part.objects);
+  const planned = new Set(objects.map(identityOf));
+  const isLeaving = (object: KubeObject): boolean =>
+    stacks.includes(markedStackOf(object) ?? "") && !planned.has(identityOf(object)) && !isPlannedElsewhere(object);
+
+  const [clusterId, inspected, ...findings] = await wait.retry("the preflight", async () =>
+    Promise.all([
+      await clusterIdOf(client),
+      Promise.all(parts.map((part) => inspectPart(client, part))),
       plan.settings.preflight ? inspectScheduling(session, plan, parts) : refusing([]),
-      ...parts.map((part) => inspectPart(client, plan.owner, part)),
       inspectPrerequisites(client, parts).then(refusing),
       inspectGatewayApi(client, plan, parts).then(refusing),
       inspectVersion(client, plan.addons).then(refusing),
       inspectExisting(client, plan).then(refusing),
       inspectEdge(client, plan).then(refusing),
       inspectCertificate(client, plan.https).then(refusing),
+      inspectDeletions(client, plan, objects, isLeaving),
+      refuseUnprotectedVolumes(client, isLeaving).then(refusing),
     ]),
-  }));
-  if (!clusterId)
-    throw new Failure(
-      "cannot-check",
-      "The server has no kube-system namespace.",
-      "check the context's server address.",
-    );
-  const { refusals, warnings } = merged(findings);
-  if (refusals.length > 0) throw new Failure("bad-input", `${refusals.join("\n\n")}\n\nNothing was changed.`);
-  return { clusterId, warnings };
+  );
+  const { refusals, warnings } = merged([...findings, ...inspected.map((part) => part.findings)]);
+  const ownedIf = (names: readonly string[]): string[] =>
+    inspected.flatMap(({ part, existing }) => judgeOwnership(names, part, existing));
+  const foreign = ownedIf(stacks);
+  const refusal = new Failure("bad-input", `${[...refusals, ...foreign].join("\n\n")}\n\nNothing was changed.`);
+  const marked = inspected.flatMap(({ existing }) => existing.flatMap((object) => markedStackOf(object) ?? []));
+  const from = parts.some(({ adopt }) => adopt) ? marked.find((stack) => !stacks.includes(stack)) : undefined;
+  if (refusals.length > 0 || (from ? ownedIf([...stacks, from]) : foreign).length > 0) throw refusal;
+
+  const staleCrds = inspected.filter(({ crdsAreStale }) => crdsAreStale).map(({ part }) => part.name);
+  const pairs = inspected.flatMap((part) => part.pairs);
+  const drift = stackDriftOf(pairs, staleCrds, new Date().toISOString());
+  return { clusterId, warnings, drift, unlessRenamed: from === undefined ? undefined : { from, refusal } };
 }
 
 function refusing(refusals: readonly string[]): Findings {
@@ -72,16 +94,26 @@ async function inspectScheduling(session: Session, plan: Plan, parts: readonly P
   return { refusals: [], warnings: ["Scheduling and capacity are not checked: this user may not list nodes."] };
 }
 
-async function inspectPart(client: Client, owner: Owner, part: Part): Promise<Findings> {
+interface InspectedPart {
+  readonly part: Part;
+  readonly pairs: readonly Pair[];
+  /** The live objects under the part's names, without its CRDs. */
+  readonly existing: readonly KubeObject[];
+  readonly crdsAreStale: boolean;
+  readonly findings: Findings;
+}
+
+async function inspectPart(client: Client, part: Part): Promise<InspectedPart> {
   const { name, objects, adopt } = part;
-  const found = await getAll(client, objects.map(refTo));
-  const pairs = objects.map((wanted, index) => ({ wanted, live: found[index] }));
-  const crds = decideCrds(
-    name,
-    pairs.filter(({ wanted }) => travelsWithCrds(wanted)),
-    adopt,
-  );
-  const existing = pairs.flatMap(({ wanted, live }) => (live && !travelsWithCrds(wanted) ? [live] : []));
-  const owned = [...judgeOwnership(owner, part, existing), ...(adopt ? judgeSelectors(pairs) : [])];
-  return { refusals: [...owned, ...crds.refusals], warnings: crds.notes };
+  const pairs = await readPairs(client, objects);
+  const crdPairs = pairs.filter(({ wanted }) => travelsWithCrds(wanted));
+  const crds = decideCrds(name, crdPairs, adopt);
+  const refusals = [...(adopt ? judgeSelectors(pairs) : []), ...crds.refusals];
+  return {
+    part,
+    pairs,
+    existing: pairs.flatMap(({ wanted, live }) => (live && !travelsWithCrds(wanted) ? [live] : [])),
+    crdsAreStale: crdPairs.some(({ wanted, live }) => crds.apply.includes(wanted) && needsApplying(live)),
+    findings: { refusals: [...refusals, ...(await refuseReplacements(client, pairs))], warnings: crds.notes },
+  };
 }

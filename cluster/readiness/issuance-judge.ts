@@ -39,14 +39,10 @@ export function isSettled(issuance: Issuance): boolean {
  * A ready verdict means that the attempt is over. Its value describes the failure, or is undefined after a success.
  * `probed` says that the gate has reached the edge from outside.
  */
-export type IssuanceJudge = (issuance: Issuance, probed: boolean) => Verdict<FailedIssuance | undefined>;
-
-/** For `up`, any valid certificate will do. */
-export const judgeIssuance: IssuanceJudge = (issuance, probed) =>
-  isIssued(issuance.certificate) ? issued(issuance) : judgeUnfinished(issuance, probed);
-
-export const judgeRenewal: IssuanceJudge = (issuance, probed) =>
-  isSettled(issuance) ? issued(issuance) : judgeUnfinished(issuance, probed);
+export function judgeIssuance(issuance: Issuance, probed: boolean): Verdict<FailedIssuance | undefined> {
+  // A valid certificate is not enough: one whose renewal has failed will expire.
+  return isSettled(issuance) ? issued(issuance) : judgeUnfinished(issuance, probed);
+}
 
 function issued({ certificate }: Issuance): Verdict {
   return readyWith(undefined, `issued, valid until ${certificate.status?.notAfter}`);

@@ -1,7 +1,7 @@
 /** A pure judge of a Certificate long after its first issuance: is it valid, and will it stay so? */
 import { conditionOf } from "./conditions";
 import type { Issuance } from "./issuance";
-import { isIssued, isSettled, judgeRenewal } from "./issuance-judge";
+import { isIssued, isSettled, judgeIssuance } from "./issuance-judge";
 import { formatTime, heldBack } from "./retry-budget";
 import { failed, ready, type Verdict } from "./verdict";
 
@@ -21,7 +21,7 @@ export function judgeCertificate(issuance: Issuance, probed: boolean): Verdict<u
   const life =
     days === undefined ? "not issued yet" : days < 0 ? "expired" : `${days} ${days === 1 ? "day" : "days"} left`;
   if (isSettled(issuance)) return ready(life);
-  const attempt = judgeRenewal(issuance, probed);
+  const attempt = judgeIssuance(issuance, probed);
   if (attempt.state === "ready" && attempt.value) {
     const next = heldBack(attempt.value);
     const when = next ? ` after ${formatTime(next.at)}, because ${next.because}` : "";

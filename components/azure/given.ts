@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { NOT_KNOWN_YET } from "../../config/azure/values";
 import { Failure } from "../../config/failure";
 import { type Fields, isFields } from "../../transforms/fields";
+import { valueIfKnown } from "../known";
 
 const TAKES_OUTPUT = new RegExp(
   `^(${[
@@ -40,9 +41,11 @@ export class Given {
   /** Waits for every Output: in an update until its resource exists, in a preview until it is known or known not to be. */
   async settle(): Promise<void> {
     this.plain();
-    const noted = [...this.outputs].map(([path, output]) => output.apply((value) => this.values.set(path, value)));
-    // `apply` alone never calls back for an unknown value, whereas this promise resolves either way.
-    await Promise.all(noted.map(pulumi.isSecret));
+    const settled = [...this.outputs].map(async ([path, output]) => {
+      const known = await valueIfKnown(output);
+      if (known) this.values.set(path, known.value);
+    });
+    await Promise.all(settled);
   }
 
   isOutput(path: string): boolean {

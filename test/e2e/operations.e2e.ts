@@ -84,18 +84,9 @@ describe.skipIf(!hasReleases)("day two", () => {
     expectOnSystemNode(sandbox, ["cert-manager-webhook", "ingress-nginx-controller", "ingress-nginx-admission-patch"]);
   });
 
-  // Adopting leaves kubectl as a second owner of each unchanged field. The provider removes it in an update, but not in a preview.
-  test("known fault: once adopt is removed, an upgrade's preview fails on a conflict with kubectl", async () => {
-    configure({});
-    expect(errorOf(await stack.preview())).toContain('conflict with "kubectl-client-side-apply"');
-  });
-
-  test("with adopt, an upgrade with a new toleration replaces the Jobs, keeps the address and orders nothing", async () => {
+  test("an upgrade with a new toleration replaces the Jobs, keeps the address and orders nothing", async () => {
     const earlier = await jobs();
-    const placement = { pool: "system", tolerations: ["spot=true:NoSchedule"] };
-    configure({ "cert-manager": { adopt: true }, "ingress-nginx": { adopt: true } }, { placement });
-    succeeded(await stack.up());
-    configure({}, { placement });
+    configure({}, { placement: { pool: "system", tolerations: ["spot=true:NoSchedule"] } });
     succeeded(await stack.up());
     await expectSeamless(earlier);
     const versionOf = async (...object) => (await sandbox.get(...object)).metadata.labels["app.kubernetes.io/version"];
@@ -160,7 +151,8 @@ describe.skipIf(!hasReleases)("day two", () => {
     expect(stdout).toMatch(
       /^NOT READY +the CRDs of cert-manager +CustomResourceDefinition issuers\.cert-manager\.io: missing/m,
     );
-    succeeded(await stack.up(["--replace", /Fix: pulumi up --replace '(.*)'/.exec(stdout)[1]]));
+    expect(stdout).toContain("Fix: run pulumi up --refresh");
+    succeeded(await stack.up(["--refresh"]));
     expect(await sandbox.get("crd", "issuers.cert-manager.io")).toBeDefined();
   });
 

@@ -15,6 +15,7 @@ const DESCRIPTIONS: Record<keyof SettingsInput, string> = {
   identities: "Azure workload identities, by name.",
   grants: "Azure role assignments on storage accounts and registries.",
   imageRegistry: "A mirror to pull every image from, such as acrprod.azurecr.io.",
+  adopt: "The project/stack whose objects this stack takes over, such as its own earlier name.",
   preflight: "false skips the scheduling and capacity part of the preflight. Default: true.",
   timeoutSeconds: "The deadline of each check. Default: 600.",
 };

@@ -33,6 +33,9 @@ export function installPulumi(workspace: Workspace, bundles: Bundles, armUrl?: s
   install("language", "nodejs", PULUMI_VERSION, officialOrStandIn("pulumi-language-nodejs"));
   install("resource", "command", sdkVersion("command"), officialOrStandIn("pulumi-resource-command"));
   install("resource", "kubernetes", sdkVersion("kubernetes"), [tool("pulumi-resource-kubernetes")]);
+  // The CLI's own plugin of this name is a script that starts the SDK's dynamic provider, as this one does.
+  const dynamicProvider = require.resolve("@pulumi/pulumi/cmd/dynamic-provider");
+  install("resource", "pulumi-nodejs", PULUMI_VERSION, [process.execPath, dynamicProvider]);
   if (armUrl) {
     standIns.push("pulumi-resource-azure-native");
     const argv = [process.execPath, bundles("pulumi-resource-azure-native"), armUrl];

@@ -21,11 +21,11 @@ describe("with adopt, the preflight", () => {
     expect((await failureOf(preflightOf(adopting([APP], { adopt: false }), [APP]))).message).toContain("adopt to true");
   });
 
-  test("still refuses what another stack owns", async () => {
+  test("leaves it to the state whether another stack's objects are this one's from before a rename", async () => {
     const theirs = workload("Deployment", "default/app", markedFor("cluster-addons/prod/app"));
-    expect((await failureOf(preflightOf(adopting([APP]), [theirs]))).message).toContain(
-      "marked for cluster-addons/prod/app",
-    );
+    const { unlessRenamed } = await preflightOf(adopting([APP]), [theirs]);
+    expect(unlessRenamed.from).toBe("cluster-addons/prod");
+    expect(unlessRenamed.refusal.message).toContain("marked for cluster-addons/prod/app");
   });
 
   test("refuses a workload whose selector would have to change", async () => {

@@ -24,7 +24,7 @@ test("only reads, and tells the cluster by its kube-system namespace", async () 
 test("gives every refusal at once", async () => {
   const settings = { https: HTTPS, edge: { ingressClass: "traefik" } };
   expect(await refusalOf(settings, [service()], { nodes: taintedNodes() })).toMatch(
-    /cannot be scheduled.*under another owner.*no such IngressClass.*Nothing was changed\.$/s,
+    /cannot be scheduled.*no such IngressClass.*under another owner.*Nothing was changed\.$/s,
   );
 });
 
@@ -63,8 +63,10 @@ describe("an object that exists already", () => {
     );
   });
 
-  test("under another add-on of this stack is refused with the two steps", async () => {
-    expect(await refusalOf(CERT_MANAGER, [markedFor("cluster-addons/dev/old")])).toContain("Fix: take two steps");
+  test("under another add-on of this stack is refused with formerly, or else the two steps", async () => {
+    expect(await refusalOf(CERT_MANAGER, [markedFor("cluster-addons/dev/old")])).toContain(
+      "Fix: if old was renamed, set addons.cert-manager.formerly to [old]. Otherwise, take two steps",
+    );
   });
 
   test("is refused even with the preflight setting off", async () => {

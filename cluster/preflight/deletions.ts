@@ -1,0 +1,141 @@
+/**
+ * Pulumi deletes last, after every check has passed. So a run is refused if it would delete something that the rest of the
+ * stack needs: an object that another names, the pods behind a Service that is in use, or the edge's way in.
+ */
+import { NGINX_CLASS } from "../../addons/ingress-nginx";
+import type { Plan } from "../../addons/plan";
+import { referencesOf } from "../../addons/references";
+import { type Fields, fieldsAt, textAt } from "../../transforms/fields";
+import { podSpecPath } from "../../transforms/kinds";
+import { annotationOf, groupKind, identityOf, type KubeObject, nameOf, type ObjectRef } from "../../transforms/object";
+import { KEPT_ANNOTATION, OWNER_ANNOTATION } from "../../transforms/ownership";
+import { FORBIDDEN, ifAllowed } from "../api-error";
+import type { Client, Query } from "../client";
+import { getAll } from "../get-all";
+import { addressesOf } from "../readiness/edge-judges";
+import { type Findings, indentedList } from "./findings";
+
+interface Need {
+  readonly ref: ObjectRef;
+  /** What needs it, for the message. */
+  readonly by: string;
+}
+
+interface Scene {
+  readonly client: Client;
+  readonly planned: ReadonlyMap<string, KubeObject>;
+  /** Whether this run deletes a live object. */
+  isDeleted(object: KubeObject): boolean;
+}
+
+const LASTING_KINDS = ["Deployment", "DaemonSet", "StatefulSet"];
+const CLASS_KINDS = ["IngressClass", "GatewayClass"];
+
+/** `isLeaving` tells a live object that has this stack's mark and is in none of its plans. */
+export async function inspectDeletions(
+  client: Client,
+  plan: Plan,
+  objects: readonly KubeObject[],
+  isLeaving: (object: KubeObject) => boolean,
+): Promise<Findings> {
+  const scene: Scene = {
+    client,
+    planned: new Map(objects.map((object) => [identityOf(object), object])),
+    isDeleted: (object) => isLeaving(object) && annotationOf(object, KEPT_ANNOTATION) === undefined,
+  };
+  const lost = await ifAllowed(findLosses(scene, plan));
+  if (lost === FORBIDDEN) {
+    return {
+      refusals: [],
+      warnings: ["What this run deletes is not checked: this user may not read all that it needs."],
+    };
+  }
+  if (lost.length === 0) return { refusals: [], warnings: [] };
+  const refusal =
+    `This run would delete what the stack still needs:\n${indentedList([...new Set(lost)])}\n` +
+    "Fix: keep it in the settings, or also remove what needs it. To hand an object over to somebody else, first " +
+    "patch in the annotation helm.sh/resource-policy: keep and run pulumi up.";
+  return { refusals: [refusal], warnings: [] };
+}
+
+async function findLosses(scene: Scene, plan: Plan): Promise<string[]> {
+  const named = [...scene.planned.values()].flatMap((object) =>
+    referencesOf(object).map((ref): Need => ({ ref, by: nameOf(object) })),
+  );
+  const all = [...(await edgeNeeds(scene, plan)), ...named];
+  const needs = [...new Map(all.toReversed().map((need) => [identityOf(need.ref), need])).values()];
+  const unplanned = needs.filter(({ ref }) => !scene.planned.has(identityOf(ref)));
+  const live = await getAll(
+    scene.client,
+    unplanned.map(({ ref }) => ref),
+  );
+  const found = new Map(unplanned.map((need, index) => [need, live[index]]));
+  const workloadsIn = workloadLister(scene.client);
+  const losses = needs.map(async (need): Promise<string[]> => {
+    const object = scene.planned.get(identityOf(need.ref)) ?? found.get(need);
+    if (!object) return [];
+    if (found.has(need) && scene.isDeleted(object)) return [`${nameOf(object)}, which ${need.by} needs`];
+    const gone = await lostWorkloads(scene, object, workloadsIn);
+    return gone.map((workload) => `${nameOf(workload)}, which serves ${nameOf(object)} for ${need.by}`);
+  });
+  return (await Promise.all(losses)).flat();
+}
+
+async function edgeNeeds({ client }: Scene, { edge }: Plan): Promise<Need[]> {
+  if (!edge) return [];
+  const { addressOf, gatewayClass, proxy } = edge.edge.target;
+  const live = await client.get(addressOf);
+  // Where the controller is not one that we know, the load balancer with the edge's address is its way in.
+  const addresses = proxy ? [] : addressesOf(live);
+  const services = addresses.length > 0 ? await client.list({ apiVersion: "v1", kind: "Service" }) : [];
+  const balancers = services.filter((service) => addressesOf(service).some((address) => addresses.includes(address)));
+  const nginx = edge.edge.attachment.ingressClass === NGINX_CLASS;
+  const refs: ObjectRef[] = [
+    addressOf,
+    ...(gatewayClass ? [gatewayClass] : []),
+    ...(nginx ? [{ apiVersion: "networking.k8s.io/v1", kind: "IngressClass", name: NGINX_CLASS }] : []),
+    ...(live && edge.settings.gateway ? referencesOf(live) : []),
+    ...balancers.map(({ apiVersion, kind, metadata: { name, namespace } }) => ({ apiVersion, kind, name, namespace })),
+  ];
+  return refs.map((ref) => ({ ref, by: "the edge" }));
+}
+
+type WorkloadLister = (namespace: string | undefined) => Promise<KubeObject[]>;
+
+/** Lists each namespace once. */
+function workloadLister(client: Client): WorkloadLister {
+  const lists = new Map<string | undefined, Promise<KubeObject[]>>();
+  return (namespace) => {
+    const queries = LASTING_KINDS.map((kind): Query => ({ apiVersion: "apps/v1", kind, namespace }));
+    const list =
+      lists.get(namespace) ?? Promise.all(queries.map((query) => client.list(query))).then((all) => all.flat());
+    lists.set(namespace, list);
+    return list;
+  };
+}
+
+/** The workloads behind a Service or a class, if this run deletes them all and plans none in their place. */
+async function lostWorkloads(scene: Scene, object: KubeObject, workloadsIn: WorkloadLister): Promise<KubeObject[]> {
+  const serves = servingTest(object);
+  if (!serves || [...scene.planned.values()].some((other) => podSpecPath(other) && serves(other))) return [];
+  const live = (await workloadsIn(object.metadata.namespace)).filter(serves);
+  return live.every(scene.isDeleted) ? live : [];
+}
+
+function servingTest(object: KubeObject): ((workload: KubeObject) => boolean) | undefined {
+  const mark = annotationOf(object, OWNER_ANNOTATION);
+  // A class does not name its controller's pods, but they come with the same add-on.
+  if (CLASS_KINDS.includes(object.kind) && mark && !mark.endsWith("/edge")) {
+    return (workload) => LASTING_KINDS.includes(workload.kind) && annotationOf(workload, OWNER_ANNOTATION) === mark;
+  }
+  const selector = groupKind(object) === "Service" ? fieldsAt(object, "spec", "selector") : {};
+  if (Object.keys(selector).length === 0) return undefined;
+  return (workload) => workload.metadata.namespace === object.metadata.namespace && selects(selector, workload);
+}
+
+function selects(selector: Fields, workload: KubeObject): boolean {
+  const template = podSpecPath(workload)?.slice(0, -1) ?? [];
+  return Object.entries(selector).every(
+    ([key, value]) => textAt(workload, ...template, "metadata", "labels", key) === value,
+  );
+}

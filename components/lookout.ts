@@ -1,0 +1,62 @@
+/** The program's own read-only look at the cluster, by which a run on an unchanged stack still ends in the truth. */
+import * as pulumi from "@pulumi/pulumi";
+import { ApiError } from "../cluster/api-error";
+import type { StackDrift } from "../cluster/drift/stack-drift";
+import { hasLiveResult, lookAt } from "../cluster/health";
+import type { Connection } from "../cluster/kubeconfig";
+import type { Verdict } from "../cluster/readiness/verdict";
+import { type Session, sharedSessions } from "../cluster/session";
+import type { Task } from "../cluster/task";
+import { warn, withPlainErrors } from "./messages";
+
+const LOOK_SECONDS = 30;
+const FORBIDDEN = 403;
+
+export class Lookout {
+  private sessions: Promise<() => Session> | undefined;
+
+  /** `connection` is absent in a preview that does not know the cluster yet. */
+  constructor(
+    private readonly connection: Connection | undefined,
+    private readonly drift: StackDrift,
+  ) {}
+
+  /** Whether a check must run again. */
+  async isDue(task: Task): Promise<boolean> {
+    // A controller may not have acted on a restored object yet, which one look would take for health.
+    if (this.drift.cold || this.drift.edited.length > 0) return true;
+    const seen = await this.look(task);
+    if (!(seen instanceof ApiError)) return seen !== undefined && seen.state !== "ready";
+    // In an update, the check itself waits the fault out or names it.
+    if (seen.status !== FORBIDDEN || !pulumi.runtime.isDryRun()) return true;
+    warn(`This preview cannot tell whether the check ${task.do} would run again: ${seen.message}`);
+    return false;
+  }
+
+  /** The result of a check that has passed, as it is now. `stored` is from the check's last run, which may be old. */
+  async presentResult(task: Task, stored: unknown): Promise<unknown> {
+    if (this.drift.cold || !hasLiveResult(task)) return stored;
+    const seen = await this.read((session) => session.wait.retry("a check's result", () => lookAt(session, task)));
+    // A check that this run has left out, as `--target` does, may not pass any more.
+    return seen?.state === "ready" ? seen.value : stored;
+  }
+
+  /** Undefined where the cluster is not known. */
+  async read<T>(read: (session: Session) => Promise<T>): Promise<T | undefined> {
+    const { connection } = this;
+    if (!connection) return undefined;
+    return withPlainErrors(async () => {
+      this.sessions ??= sharedSessions(connection, LOOK_SECONDS);
+      return read((await this.sessions)());
+    });
+  }
+
+  private look(task: Task): Promise<Verdict<unknown> | ApiError | undefined> {
+    return this.read((session) =>
+      lookAt(session, task).catch((error: unknown) => {
+        if (error instanceof ApiError) return error;
+        throw error;
+      }),
+    );
+  }
+}
