@@ -56,7 +56,9 @@ export function guardObjects(
     // When an object leaves the group, the old guard is deleted, and so runs, ahead of that object.
     triggers: [digestOf(objects.map(identityOf).sort())],
   };
-  return [new Command(name, inputs, { parent, dependsOn: group.map(({ resource }) => resource) })];
+  // Otherwise a failed run would leave the old guard pending deletion, which `up --target` refuses to pass over.
+  const options = { parent, dependsOn: group.map(({ resource }) => resource), deleteBeforeReplace: true };
+  return [new Command(name, inputs, options)];
 }
 
 /** Reads again, once Pulumi is done with them, the objects that differed when the run began. */

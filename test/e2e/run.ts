@@ -13,7 +13,7 @@ import { INSTALLS_VARIABLE, withInstalls } from "./library-installs";
 const SIDE_BY_SIDE = 2;
 const SUFFIX = ".e2e.ts";
 /** What `--core` runs, and so `.ci/run`. Any other file runs in `.ci/run --full`. */
-const CORE = ["envoy", "install", "operations", "recovery", "released"];
+const CORE = ["drift", "envoy", "harm", "install", "operations", "released"];
 /** These start after all others, so that no long file runs alone at the end. */
 const QUICKEST_LAST = ["gate", "nginx", "capacity", "manifests", "sandbox"];
 
