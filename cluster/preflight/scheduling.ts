@@ -82,6 +82,7 @@ function remedy(setting: string, reasons: Stuck["reasons"], nodes: readonly Live
   if (reasons.includes("node-selector"))
     return `choose a ${setting}.pool or ${setting}.nodeSelector that some node has, and tolerate its taints under ${setting}.tolerations. A manifest's own selector wins, and takes a patch to change or to drop its object.`;
   if (reasons.includes("cordoned")) return `uncordon a node, or let ${setting} reach another.`;
+  if (reasons.every((reason) => reason === "node-name")) return "correct the manifest's nodeName, or remove it.";
   if (!reasons.includes("taint")) return "label a node as the affinity asks, or change the manifest.";
   const systemPool = nodes.some(({ metadata }) => metadata.labels?.["kubernetes.azure.com/mode"] === "system");
   return `${systemPool ? `set ${setting}.pool to system, or ` : ""}add a toleration under ${setting}.tolerations, written as the taint is above.`;

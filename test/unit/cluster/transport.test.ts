@@ -58,7 +58,7 @@ describe("over TLS", () => {
   });
 });
 
-describe("a fault that may pass", () => {
+describe("a transient fault", () => {
   test("is a closed port", async () => {
     const transport = await transportTo(`http://127.0.0.1:${await closedPort()}`);
     await expect(transport(VERSION)).rejects.toMatchObject(apiError(true, "ECONNREFUSED"));

@@ -103,7 +103,9 @@ test("a cluster with no nodes is refused", async () => {
 });
 
 test("a pod that names its node needs that node", async () => {
-  expect(await refusalOf(on([node("a")], app({ nodeName: "b" })))).toContain("another name than b");
+  expect(await refusalOf(on([node("a")], app({ nodeName: "b" })))).toMatch(
+    /another name than b.*\nFix: correct the manifest.s nodeName/,
+  );
 });
 
 describe("required node affinity", () => {

@@ -21,10 +21,7 @@ test("an absent class, Gateway or route is waited for, and an accepted class is 
 
 test.each([
   ["another listener is programmed", { ...HTTP_LISTENER, name: "other" }],
-  [
-    "it is refused for a reason that may pass",
-    { name: "http", conditions: [condition("Accepted", "False", "Pending")] },
-  ],
+  ["it is refused for a transient reason", { name: "http", conditions: [condition("Accepted", "False", "Pending")] }],
 ])("the HTTP listener is waited for where %s", (_, listener) => {
   expect(judgeHttpListener({ ...GATEWAY, status: { listeners: [listener] } }, "http", 1).state).toBe("progressing");
 });

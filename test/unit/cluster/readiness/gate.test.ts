@@ -80,7 +80,7 @@ describe("DNS", () => {
   ];
 
   test.each(faults)(
-    "that %s is shown with the right record, and passes once it is mended",
+    "that %s is shown with the right record, and passes once it is corrected",
     async (_, records, words) => {
       const session = workingSite();
       const { network, clock, lines } = session;
