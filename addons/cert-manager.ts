@@ -1,8 +1,7 @@
+import { mergeAt } from "../kube/fields";
+import { groupKind, type KubeObject } from "../kube/object";
 import { argsOf, withArgs } from "../transforms/containers";
-import { mergeAt } from "../transforms/fields";
-import { groupKind, type KubeObject } from "../transforms/object";
-import { WORKLOAD_IDENTITY_LABELS } from "./azure/aks-objects";
-import type { BuiltIn } from "./built-in";
+import type { BuiltIn } from "./descriptor";
 
 const GATEWAY_FLAG = "--enable-gateway-api";
 const SOLVER_IMAGE_FLAG = "--acme-http01-solver-image=";
@@ -50,3 +49,6 @@ export function solverImageIn(objects: readonly KubeObject[]): string | undefine
     .find((arg) => arg.startsWith(SOLVER_IMAGE_FLAG))
     ?.slice(SOLVER_IMAGE_FLAG.length);
 }
+
+/** AKS's webhook gives a federated token only to pods with this label. */
+export const WORKLOAD_IDENTITY_LABELS = { "azure.workload.identity/use": "true" };

@@ -1,6 +1,6 @@
-import { JOB } from "../transforms/kinds";
-import { groupKind } from "../transforms/object";
-import type { BuiltIn } from "./built-in";
+import { JOB } from "../kube/kinds";
+import { groupKind } from "../kube/object";
+import type { BuiltIn } from "./descriptor";
 
 export const envoyGateway: BuiltIn = {
   name: "envoy-gateway",

@@ -2,13 +2,13 @@
  * The Hierarchical Namespace Controller. Upstream's manifest has it write its own certificate into a mounted Secret,
  * and then wait or restart until the kubelet projects that. Here cert-manager fills the Secret before the pod exists.
  */
+
+import { type Fields, fieldsAt, isFields, listAt, mergeAt, textAt, textsAt } from "../kube/fields";
+import { CERT_MANAGER_API, WEBHOOK_CONFIGURATIONS } from "../kube/kinds";
+import { annotate, groupKind, groupOf, type KubeObject } from "../kube/object";
+import { overrule } from "../transforms/annotations";
 import { withArgs } from "../transforms/containers";
-import { type Fields, fieldsAt, isFields, listAt, mergeAt, textAt, textsAt } from "../transforms/fields";
-import { WEBHOOK_CONFIGURATIONS } from "../transforms/kinds";
-import { annotate, groupKind, groupOf, type KubeObject } from "../transforms/object";
-import { overrule } from "../transforms/ownership";
-import type { BuiltIn, Shape } from "./built-in";
-import { CERT_MANAGER_API } from "./https/issuer";
+import type { BuiltIn, Shape } from "./descriptor";
 
 export const HNC_GROUP = "hnc.x-k8s.io";
 

@@ -1,6 +1,6 @@
-import { JOB } from "../transforms/kinds";
-import { annotate, groupKind, type ObjectRef } from "../transforms/object";
-import type { BuiltIn } from "./built-in";
+import { JOB } from "../kube/kinds";
+import { annotate, groupKind, type ObjectRef } from "../kube/object";
+import type { BuiltIn } from "./descriptor";
 
 export const NGINX_CLASS = "nginx";
 export const NGINX_SERVICE: ObjectRef = {

@@ -1,7 +1,7 @@
 import { parseArgs } from "node:util";
-import { Failure, messageOf } from "../config/failure";
-import { nearest } from "../config/problems";
-import { textAt } from "../transforms/fields";
+import { Failure, messageOf } from "../errors/failure";
+import { nearest } from "../errors/wording";
+import { textAt } from "../kube/fields";
 import { render } from "./render";
 import { retryCertificate } from "./retry-certificate";
 import { reviewPreview } from "./review";

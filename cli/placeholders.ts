@@ -1,7 +1,6 @@
 /** `render` cannot decrypt a setting, so it plans with a stand-in value, and prints a placeholder where that lands. */
-import { isSecretObject, SECRET_DATA } from "../addons/secret-objects";
+
 import { isUrl } from "../config/addons";
-import { Failure } from "../config/failure";
 import { BadSettings, formatPath } from "../config/problems";
 import {
   isEncrypted,
@@ -12,8 +11,10 @@ import {
   type SecretLeaf,
 } from "../config/secret-settings";
 import type { Settings } from "../config/settings";
-import { type Fields, fieldsAt, isFields, textAt } from "../transforms/fields";
-import type { KubeObject } from "../transforms/object";
+import { Failure } from "../errors/failure";
+import { type Fields, fieldsAt, isFields, textAt } from "../kube/fields";
+import type { KubeObject } from "../kube/object";
+import { isSecretObject, SECRET_DATA } from "../sources/secret-objects";
 
 const PLACEHOLDER = "[secret]";
 

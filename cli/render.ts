@@ -1,8 +1,8 @@
 import { dirname } from "node:path";
-import { finishedObjects } from "../addons/addon-plan";
-import { loadPlan } from "../addons/plan";
-import { storeAt } from "../addons/store";
-import { writeYaml } from "../addons/yaml";
+import { writeYaml } from "../kube/yaml";
+import { finishedObjects } from "../plan/addon/addon-plan";
+import { loadPlan } from "../plan/stack";
+import { storeAt } from "../sources/store";
 import { parseEncrypted, withoutSecretData, withPlaceholders } from "./placeholders";
 import { readStackFile } from "./stack-file";
 

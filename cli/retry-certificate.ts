@@ -1,6 +1,6 @@
-import { issueCertificate } from "../cluster/actions/issue-certificate";
-import { openSession } from "../cluster/session";
-import { Failure } from "../config/failure";
+import { issueCertificate } from "../cluster/tasks/issue-certificate";
+import { openSession } from "../cluster/wait/session";
+import { Failure } from "../errors/failure";
 import type { StackState } from "./stack-state";
 
 /** The same gate and the same budget as in `up`. A healthy certificate is left alone. */

@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
-import { Failure, messageOf } from "../config/failure";
-import { decodeText } from "../config/text";
+import { Failure, messageOf } from "../errors/failure";
+import { decodeText } from "../kube/text";
 import { parsePreview } from "../review/preview";
 import { type Review, reviewOf } from "../review/review";
 

@@ -1,10 +1,10 @@
 /** What Command resources start: the task in the environment, the kubeconfig on stdin, progress on stderr, the result on stdout. */
 import { text } from "node:stream/consumers";
-import { storeAt } from "../addons/store";
-import { runTask } from "../cluster/run-task";
-import { openSession } from "../cluster/session";
-import { assignmentSchema } from "../cluster/task";
-import { fromVariables } from "../cluster/task-variables";
+import { runTask } from "../cluster/tasks/run-task";
+import { assignmentSchema } from "../cluster/tasks/task";
+import { fromVariables } from "../cluster/tasks/variables";
+import { openSession } from "../cluster/wait/session";
+import { storeAt } from "../sources/store";
 import { report, runToExit } from "./terminal";
 
 runToExit(async () => {

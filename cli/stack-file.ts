@@ -1,12 +1,12 @@
 /** Reads `Pulumi.<stack>.yaml` as Pulumi would, without Pulumi. */
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { configIn, readPulumiFile } from "../addons/pulumi-file";
-import { Failure } from "../config/failure";
+import { configIn, readPulumiFile } from "../config/pulumi-file";
 import { SETTING_NAMES } from "../config/settings";
 import { settingsIn } from "../config/stack-config";
-import { type Fields, fieldsAt, isFields, textAt, valueAt } from "../transforms/fields";
-import type { Owner } from "../transforms/ownership";
+import { Failure } from "../errors/failure";
+import { type Fields, fieldsAt, isFields, textAt, valueAt } from "../kube/fields";
+import type { Owner } from "../kube/marks";
 
 /** Secrets stay as the file has them: encrypted. */
 export async function readStackFile(path: string): Promise<{ owner: Owner; settings: Fields }> {

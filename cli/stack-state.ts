@@ -1,12 +1,13 @@
 /** The checks and objects that a stack's state records, with all that is needed to look at them, the kubeconfig included. */
+
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import type { Connection } from "../cluster/kubeconfig";
-import { type Assignment, assignmentSchema } from "../cluster/task";
-import { fromVariables } from "../cluster/task-variables";
-import { codeOf, Failure, messageOf } from "../config/failure";
-import { isFields, listAt, textAt, valueAt } from "../transforms/fields";
-import { isKubeObject, type KubeObject } from "../transforms/object";
+import type { Connection } from "../cluster/api/kubeconfig";
+import { type Assignment, assignmentSchema } from "../cluster/tasks/task";
+import { fromVariables } from "../cluster/tasks/variables";
+import { codeOf, Failure, messageOf } from "../errors/failure";
+import { isFields, listAt, textAt, valueAt } from "../kube/fields";
+import { isKubeObject, type KubeObject } from "../kube/object";
 
 export interface PassedCheck extends Assignment {
   readonly name: string;

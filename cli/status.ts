@@ -1,12 +1,12 @@
-import { ApiError } from "../cluster/api-error";
-import { checkObjects } from "../cluster/drift/check-objects";
-import { checkAgain, type Finding } from "../cluster/health";
-import { clusterIdOf, requireSameCluster } from "../cluster/identity";
-import type { Connection } from "../cluster/kubeconfig";
-import { failed } from "../cluster/readiness/verdict";
-import { sharedSessions } from "../cluster/session";
-import { Failure } from "../config/failure";
-import type { KubeObject } from "../transforms/object";
+import { ApiError } from "../cluster/api/api-error";
+import { clusterIdOf, requireSameCluster } from "../cluster/api/identity";
+import type { Connection } from "../cluster/api/kubeconfig";
+import { checkObjects } from "../cluster/objects/drift/check-objects";
+import { checkAgain, type Finding } from "../cluster/tasks/health";
+import { sharedSessions } from "../cluster/wait/session";
+import { Failure } from "../errors/failure";
+import type { KubeObject } from "../kube/object";
+import { failed } from "../kube/verdict";
 import type { PassedCheck, StackState } from "./stack-state";
 
 export interface CheckStatus {

@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import { codeOf, Failure } from "../config/failure";
+import { codeOf, Failure } from "../errors/failure";
 
 /** The command provider stalls on a line of more than 64 KiB. */
 const LONGEST_LINE = 4000;

@@ -1,11 +1,11 @@
 /** The way into a cluster, which the preflight opens. */
 import * as pulumi from "@pulumi/pulumi";
-import { type Plan, partsOf } from "../addons/plan";
-import type { Connection } from "../cluster/kubeconfig";
-import { indentedList } from "../cluster/preflight/findings";
+import type { Connection } from "../cluster/api/kubeconfig";
 import { type Clearance, PREFLIGHT_SECONDS, preflight } from "../cluster/preflight/preflight";
-import { openSession, type Session } from "../cluster/session";
-import type { Found } from "./azure/given";
+import { openSession, type Session } from "../cluster/wait/session";
+import { indentedList } from "../errors/wording";
+import { type Plan, partsOf } from "../plan/stack";
+import type { Found } from "./known";
 import { showProgress, warn, withPlainErrors } from "./messages";
 import { Sibling } from "./siblings";
 

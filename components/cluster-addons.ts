@@ -1,6 +1,4 @@
 import * as pulumi from "@pulumi/pulumi";
-import { addonsWith, loadPlan, type Plan } from "../addons/plan";
-import { storeAt } from "../addons/store";
 import {
   type AddonOutput,
   type EdgeOutput,
@@ -10,18 +8,19 @@ import {
   SCHEMA_VERSION,
 } from "../config/outputs";
 import type { SettingsInput } from "../config/settings";
-import { type Fields, valueAt } from "../transforms/fields";
+import { type Fields, valueAt } from "../kube/fields";
+import { addonsWith, loadPlan, type Plan } from "../plan/stack";
+import { storeAt } from "../sources/store";
 import { type Access, gainAccess } from "./access";
 import { Addon } from "./addon";
 import { Azure } from "./azure/azure";
-import { type Found, isDeferred } from "./azure/given";
 import type { AzureInputs } from "./azure/inputs";
-import { type Survey, surveySettings } from "./azure/survey";
+import { type Survey, surveySettings } from "./azure/lookups";
 import { Cluster } from "./cluster";
 import { Edge } from "./edge";
-import { Https } from "./https";
-import { valueIfKnown } from "./known";
+import { type Found, isDeferred, valueIfKnown } from "./known";
 import { warn, withPlainErrors } from "./messages";
+import { Https } from "./site";
 
 /** The same settings as a stack file's. The names of things in Azure may be Outputs. */
 export type ClusterAddonsArgs = Omit<SettingsInput, "kubeconfig" | keyof AzureInputs> &

@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as z from "zod";
-import { dnsRecordsFor } from "../addons/edge/dns-records";
-import type { EdgePlan } from "../addons/edge/edge-plan";
-import type { Site } from "../cluster/readiness/site";
-import type { Task } from "../cluster/task";
+import type { Site } from "../cluster/site/visits";
+import type { Task } from "../cluster/tasks/task";
 import type { EdgeOutput } from "../config/outputs";
-import { digestOf } from "../transforms/digest";
-import { type KubeObject, refTo } from "../transforms/object";
+import { digestOf } from "../kube/digest";
+import { type KubeObject, refTo } from "../kube/object";
+import { dnsRecordsFor } from "../plan/edge/dns-records";
+import type { EdgePlan } from "../plan/edge/edge-plan";
 import type { Addon } from "./addon";
 import type { Cluster } from "./cluster";
 import { KubernetesObject } from "./kubernetes-object";

@@ -9,10 +9,10 @@ export type {
   ParentRef,
   StackOutputs,
 } from "../config/outputs";
-export type { ObjectRef } from "../transforms/object";
+export type { ObjectRef } from "../kube/object";
+export type { Toleration } from "../kube/tolerations";
 export type { Placement } from "../transforms/placement";
-export type { Toleration } from "../transforms/tolerations";
-export { placementTransformation } from "../transforms/transformations";
+export { placementTransformation } from "../transforms/pulumi-adapter";
 export type { Addon } from "./addon";
 export { RegistryGrant, type RegistryGrantArgs, StorageGrant, type StorageGrantArgs } from "./azure/grant";
 export type { GrantInput } from "./azure/inputs";

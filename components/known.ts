@@ -1,3 +1,4 @@
+/** Values that the program may learn only later, or in a preview not at all. */
 import * as pulumi from "@pulumi/pulumi";
 
 /** Waits for an Output: in an update until its resource exists, in a preview until it is known or known not to be. */
@@ -10,4 +11,16 @@ export async function valueIfKnown<T>(output: pulumi.Output<T>): Promise<{ value
     }),
   );
   return known;
+}
+
+/** The answer to a lookup. */
+export interface Found<T> {
+  /** Absent in a preview that does not know a name that the lookup needs. */
+  readonly known?: { readonly value: T };
+  /** Depends on the resources that those names came from, so that replacing one of them replaces what uses this. */
+  readonly output: pulumi.Output<T>;
+}
+
+export function isDeferred(value: unknown): value is pulumi.Output<unknown> | Promise<unknown> {
+  return pulumi.Output.isInstance(value) || value instanceof Promise;
 }

@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import { restorationPaths, withRestoration } from "../cluster/drift/drift";
-import { type Fields, withoutNulls } from "../transforms/fields";
-import { groupKind, groupOf, identityOf, type KubeObject } from "../transforms/object";
-import { isKept, isShared } from "../transforms/ownership";
+import { restorationPaths, withRestoration } from "../cluster/objects/drift/drift";
+import { type Fields, withoutNulls } from "../kube/fields";
+import { isKept, isShared } from "../kube/marks";
+import { groupKind, groupOf, identityOf, type KubeObject } from "../kube/object";
 import type { Cluster } from "./cluster";
 
 export interface ObjectOptions {

@@ -1,12 +1,12 @@
 /** The program's own read-only look at the cluster, by which a run on an unchanged stack still ends in the truth. */
 import * as pulumi from "@pulumi/pulumi";
-import { ApiError } from "../cluster/api-error";
-import type { StackDrift } from "../cluster/drift/stack-drift";
-import { hasLiveResult, lookAt } from "../cluster/health";
-import type { Connection } from "../cluster/kubeconfig";
-import type { Verdict } from "../cluster/readiness/verdict";
-import { type Session, sharedSessions } from "../cluster/session";
-import type { Task } from "../cluster/task";
+import { ApiError } from "../cluster/api/api-error";
+import type { Connection } from "../cluster/api/kubeconfig";
+import type { StackDrift } from "../cluster/objects/drift/stack-drift";
+import { hasLiveResult, lookAt } from "../cluster/tasks/health";
+import type { Task } from "../cluster/tasks/task";
+import { type Session, sharedSessions } from "../cluster/wait/session";
+import type { Verdict } from "../kube/verdict";
 import { warn, withPlainErrors } from "./messages";
 
 const LOOK_SECONDS = 30;

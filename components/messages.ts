@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { Failure } from "../config/failure";
+import { Failure } from "../errors/failure";
 
 /** Pulumi prints a stack trace for every error but a RunError. */
 export async function withPlainErrors<T>(work: () => Promise<T>): Promise<T> {

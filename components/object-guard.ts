@@ -2,14 +2,15 @@
  * One Command after each group of objects. Pulumi deletes it before them, so it can refuse a deletion in another cluster
  * or of another owner's object. On the way up it fails the run if an object is still not as the plan has it.
  */
+
 import { Command } from "@pulumi/command/local";
 import * as pulumi from "@pulumi/pulumi";
-import { describeDrift, driftFailure, driftOf } from "../cluster/drift/drift";
-import { readPairs } from "../cluster/drift/pairs";
-import type { Task } from "../cluster/task";
-import { digestOf } from "../transforms/digest";
-import { identityOf, isUnchecked, type KubeObject, nameOf, refTo } from "../transforms/object";
-import { isKept, isShared } from "../transforms/ownership";
+import { describeDrift, driftFailure, driftOf } from "../cluster/objects/drift/drift";
+import { readPairs } from "../cluster/objects/drift/pairs";
+import type { Task } from "../cluster/tasks/task";
+import { digestOf } from "../kube/digest";
+import { isKept, isShared } from "../kube/marks";
+import { identityOf, isUnchecked, type KubeObject, nameOf, refTo } from "../kube/object";
 import type { Cluster } from "./cluster";
 import { valueIfKnown } from "./known";
 import type { KubernetesObject } from "./kubernetes-object";

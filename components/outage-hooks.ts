@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { outageRetries } from "../cluster/readiness/outage";
-import { openSession } from "../cluster/session";
+import { outageRetries } from "../cluster/wait/outage";
+import { openSession } from "../cluster/wait/session";
 import { warn } from "./messages";
 
 export interface OutageArgs {

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Task } from "../cluster/task";
-import type { ObjectRef } from "../transforms/object";
+import type { Task } from "../cluster/tasks/task";
+import type { ObjectRef } from "../kube/object";
 import type { Cluster } from "./cluster";
 import { valueIfKnown } from "./known";
 import { resultOf, runnerCommand } from "./runner-command";

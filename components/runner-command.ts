@@ -1,8 +1,8 @@
 import { Command, type CommandArgs } from "@pulumi/command/local";
 import * as pulumi from "@pulumi/pulumi";
-import type { Assignment, Task } from "../cluster/task";
-import { toVariables } from "../cluster/task-variables";
-import { digestOf } from "../transforms/digest";
+import type { Assignment, Task } from "../cluster/tasks/task";
+import { toVariables } from "../cluster/tasks/variables";
+import { digestOf } from "../kube/digest";
 import type { Cluster } from "./cluster";
 
 export const RUNNER = ["node", "-e", "require('cluster-addons/runner')"];

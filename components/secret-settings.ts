@@ -1,14 +1,15 @@
 /** Keeps the settings that were given with `--secret` secret in every resource and output that they reach. */
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import * as z from "zod";
-import { configIn, readPulumiFile } from "../addons/pulumi-file";
-import { SecretLandings } from "../addons/secret-landings";
-import { fromVariables } from "../cluster/task-variables";
+import { fromVariables } from "../cluster/tasks/variables";
+import { configIn, readPulumiFile } from "../config/pulumi-file";
 import { type Path, parseWithSecrets, secretLeavesIn, uncertainNameWarnings } from "../config/secret-settings";
 import { settingsOnly } from "../config/stack-config";
-import { type Fields, isFields, textAt } from "../transforms/fields";
+import { type Fields, isFields, textAt } from "../kube/fields";
+import { SecretLandings } from "../plan/secret-landings";
 import { ClusterAddons, type ClusterAddonsOutputs } from "./cluster-addons";
 import { warn, withPlainErrors } from "./messages";
 

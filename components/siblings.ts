@@ -1,10 +1,10 @@
 /** The ClusterAddons components of one program. They write the same mark, so the cluster cannot tell them apart. */
 import * as pulumi from "@pulumi/pulumi";
-import { travelsWithCrds } from "../addons/phases";
-import { indentedList } from "../cluster/preflight/findings";
-import { Failure } from "../config/failure";
-import { identityOf, type KubeObject, nameOf } from "../transforms/object";
-import { isShared } from "../transforms/ownership";
+import { Failure } from "../errors/failure";
+import { indentedList } from "../errors/wording";
+import { travelsWithCrds } from "../kube/crds";
+import { isShared } from "../kube/marks";
+import { identityOf, type KubeObject, nameOf } from "../kube/object";
 
 export class Sibling {
   private static readonly byStack = new WeakMap<object, Sibling[]>();

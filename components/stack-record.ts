@@ -1,8 +1,9 @@
 /** What a stack's state remembers of its own past: its cluster, and its first name. */
+
 import { Command } from "@pulumi/command/local";
 import * as pulumi from "@pulumi/pulumi";
-import { isAcceptedAsNew } from "../cluster/identity";
-import type { Owner } from "../transforms/ownership";
+import { isAcceptedAsNew } from "../cluster/api/identity";
+import type { Owner } from "../kube/marks";
 import { valueIfKnown } from "./known";
 import { RUNNER, runnerInputs } from "./runner-command";
 

@@ -1,10 +1,11 @@
 import * as z from "zod";
-import { BUILT_INS } from "../addons/built-ins";
-import { fieldsAt, isFields, textAt, textsAt, valueAt } from "../transforms/fields";
+import { BUILT_INS } from "../addons/table";
+import { nearest } from "../errors/wording";
+import { fieldsAt, isFields, textAt, textsAt, valueAt } from "../kube/fields";
 import { NO_PLACEMENT } from "../transforms/placement";
 import { patchSchema } from "./patches";
 import { placementSchema } from "./placement";
-import { nearest, type Problem } from "./problems";
+import type { Problem } from "./problems";
 import { flag, listOf, mapOf, matching, seconds, section, shortName, textWhere, urlOf, wholeNumber } from "./values";
 
 export function isUrl(manifest: string): boolean {

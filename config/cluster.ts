@@ -1,4 +1,4 @@
-import { valueAt } from "../transforms/fields";
+import { valueAt } from "../kube/fields";
 import { aksSchema } from "./azure/sections";
 import type { Problem } from "./problems";
 import { matching, section } from "./values";

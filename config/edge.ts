@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { textAt, valueAt } from "../transforms/fields";
+import { textAt, valueAt } from "../kube/fields";
 import { dnsLabelSchema, publicIpSchema } from "./azure/sections";
 import { patchSchema } from "./patches";
 import type { Problem } from "./problems";

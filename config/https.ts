@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { listAt, textAt, textsAt, valueAt } from "../transforms/fields";
+import { listAt, textAt, textsAt, valueAt } from "../kube/fields";
 import { solvesInAzure } from "./azure/rules";
 import { azureDnsSchema } from "./azure/sections";
 import { hostCovers, hostSchema, isWildcard, readHost } from "./hosts";

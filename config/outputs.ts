@@ -1,8 +1,8 @@
 /** `cluster-addons/outputs`: what a stack exports. Apps depend on this shape: add to it, and never change it. */
 import * as z from "zod";
-import { isFields, valueAt } from "../transforms/fields";
-import { Failure } from "./failure";
-import { decodeText } from "./text";
+import { Failure } from "../errors/failure";
+import { isFields, valueAt } from "../kube/fields";
+import { decodeText } from "../kube/text";
 
 export const SCHEMA_VERSION = 1;
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { readYaml } from "../addons/yaml";
-import { type Fields, isFields } from "../transforms/fields";
-import { Failure } from "./failure";
+import { Failure } from "../errors/failure";
+import { type Fields, isFields } from "../kube/fields";
+import { readYaml } from "../kube/yaml";
 import { matching, section, shortName } from "./values";
 
 /** As text, a patch reaches us as it was written. Pulumi's config turns a null in a map into empty text. */

@@ -1,6 +1,6 @@
 import * as z from "zod";
+import type { Toleration } from "../kube/tolerations";
 import type { Placement } from "../transforms/placement";
-import type { Toleration } from "../transforms/tolerations";
 import {
   LABEL_VALUE,
   labelValue,

@@ -1,7 +1,7 @@
-import { closest, distance } from "fastest-levenshtein";
 import type * as z from "zod";
-import { isFields, valueAt } from "../transforms/fields";
-import { Failure } from "./failure";
+import { Failure } from "../errors/failure";
+import { nearest } from "../errors/wording";
+import { isFields, valueAt } from "../kube/fields";
 
 /** One bad setting. Its value is looked up when the problem is shown. */
 export interface Problem {
@@ -13,13 +13,6 @@ export interface Problem {
   readonly secret?: boolean;
   /** Said in place of the value. */
   readonly complaint?: string;
-}
-
-export function nearest(word: string, known: readonly string[]): string | undefined {
-  if (known.length === 0) return undefined;
-  const best = closest(word, known);
-  const near = distance(word.toLowerCase(), best.toLowerCase()) <= Math.max(2, word.length / 3);
-  return near ? best : known.find((name) => name.startsWith(word));
 }
 
 export function problemsOf(issues: readonly z.core.$ZodIssue[], base: readonly PropertyKey[] = []): Problem[] {

@@ -1,5 +1,5 @@
 /** Which settings were given with `--secret`, and which of them cannot stay secret. */
-import { type Fields, isFields, valueAt } from "../transforms/fields";
+import { type Fields, isFields, valueAt } from "../kube/fields";
 import { BadSettings, formatPath, type Problem } from "./problems";
 import { parseSettings, type Settings } from "./settings";
 

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { valueAt } from "../transforms/fields";
+import { valueAt } from "../kube/fields";
 import { addonProblems, addonsSchema } from "./addons";
 import { UNKNOWN_REGION } from "./azure/cloudapp";
 import { withAzureDefaults } from "./azure/defaults";

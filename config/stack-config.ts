@@ -1,6 +1,6 @@
-import type { Fields } from "../transforms/fields";
-import { Failure } from "./failure";
-import { nearest } from "./problems";
+import { Failure } from "../errors/failure";
+import { nearest } from "../errors/wording";
+import type { Fields } from "../kube/fields";
 import { SETTING_NAMES } from "./settings";
 
 const NAMESPACE = "cluster-addons:";

@@ -1,7 +1,8 @@
 /** The building blocks of the settings' schemas. Every message is the fix, in the imperative. */
+
 import { X509Certificate } from "node:crypto";
 import * as z from "zod";
-import { type Fields, isFields } from "../transforms/fields";
+import { type Fields, isFields } from "../kube/fields";
 
 /** A map with fixed keys. For an unknown key the message lists the known ones, from which `problems.ts` picks. */
 export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {

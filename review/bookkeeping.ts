@@ -1,6 +1,7 @@
 /** Changes to our own annotations, which say that something else happened. */
-import { annotationOf } from "../transforms/object";
-import { OWNER_ANNOTATION } from "../transforms/ownership";
+
+import { OWNER_ANNOTATION } from "../kube/marks";
+import { annotationOf } from "../kube/object";
 import type { Change } from "./changes";
 import type { FieldChange } from "./differences";
 

@@ -1,6 +1,6 @@
 /** From the engine's steps to one change for each resource. */
-import { type Fields, fieldsAt, textAt, textsAt } from "../transforms/fields";
-import { groupKind } from "../transforms/object";
+import { type Fields, fieldsAt, textAt, textsAt } from "../kube/fields";
+import { groupKind } from "../kube/object";
 import { differences, type FieldChange, pathTo } from "./differences";
 import type { Step } from "./preview";
 import { conceal, Hidden, PULUMI_SECRET } from "./secrets";

@@ -1,8 +1,9 @@
 /** Which changes are destructive: they lose traffic, access, an address, a certificate or data. */
+
 import { roleSchema } from "../config/azure/roles";
 import { ANNOTATIONS } from "../config/azure/service-annotations";
 import { NOT_KNOWN_YET } from "../config/azure/values";
-import { type Fields, textAt, textsAt } from "../transforms/fields";
+import { type Fields, textAt, textsAt } from "../kube/fields";
 import { ADDON, type Change } from "./changes";
 import { code, codeList, fieldLine } from "./markdown";
 import { crdsIn, runs } from "./tasks";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Fields, isFields, textAt, valueAt } from "../transforms/fields";
+import { type Fields, isFields, textAt, valueAt } from "../kube/fields";
 import { Hidden } from "./secrets";
 
 export interface FieldChange {

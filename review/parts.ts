@@ -1,6 +1,7 @@
 /** The review's section for each add-on, and for the edge, HTTPS and Azure. */
+
 import { settingsIn } from "../config/stack-config";
-import { textAt } from "../transforms/fields";
+import { textAt } from "../kube/fields";
 import { formerOwner, isRestored, ownFields } from "./bookkeeping";
 import { type Action, ADDON, type Change, OTHER, PARTS } from "./changes";
 import type { Section } from "./comment";

@@ -1,7 +1,7 @@
 /** The parts of `pulumi preview --json` that a review reads. */
 import * as z from "zod";
-import { Failure } from "../config/failure";
-import { type Fields, isFields, valueAt } from "../transforms/fields";
+import { Failure } from "../errors/failure";
+import { type Fields, isFields, valueAt } from "../kube/fields";
 
 const fields = z.custom<Fields>(isFields);
 

@@ -1,5 +1,5 @@
 /** A comment is read more widely than the state, so what only looks like a credential is hidden too. */
-import { type Fields, isFields, textAt } from "../transforms/fields";
+import { type Fields, isFields, textAt } from "../kube/fields";
 
 /** Can be compared, but never printed. */
 export class Hidden {

@@ -1,9 +1,9 @@
 /** What our Commands do. Their tasks are read loosely, because the old one may be an earlier release's. */
 
-import { fromVariables, TASK_VARIABLE } from "../cluster/task-variables";
+import { fromVariables, TASK_VARIABLE } from "../cluster/tasks/variables";
 import { NOT_KNOWN_YET } from "../config/azure/values";
-import { Failure } from "../config/failure";
-import { type Fields, textAt, textsAt, valueAt } from "../transforms/fields";
+import { Failure } from "../errors/failure";
+import { type Fields, textAt, textsAt, valueAt } from "../kube/fields";
 import type { Change } from "./changes";
 import { PULUMI_SECRET } from "./secrets";
 

@@ -1,4 +1,5 @@
 // Upstream's manifests are test data that the project does not hold. Tests that need them skip where they are absent.
+
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 

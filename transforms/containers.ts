@@ -1,6 +1,6 @@
-import { type Fields, isFields, listAt, mergeAt, textAt, textsAt } from "./fields";
-import { podSpecPath } from "./kinds";
-import type { KubeObject } from "./object";
+import { type Fields, isFields, listAt, mergeAt, textAt, textsAt } from "../kube/fields";
+import { podSpecPath } from "../kube/kinds";
+import type { KubeObject } from "../kube/object";
 
 function containersOf(workload: KubeObject | undefined): readonly unknown[] {
   const pod = workload && podSpecPath(workload);

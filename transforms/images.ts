@@ -1,7 +1,7 @@
 /** Points every image that an object names at one registry. */
-import { type Fields, fieldsAt, isFields, mergeAt, textAt, valueAt } from "./fields";
-import { podSpecPath } from "./kinds";
-import { groupKind, type KubeObject } from "./object";
+import { type Fields, fieldsAt, isFields, mergeAt, textAt, valueAt } from "../kube/fields";
+import { podSpecPath } from "../kube/kinds";
+import { groupKind, type KubeObject } from "../kube/object";
 
 /** Keeps the repository's path, tag and digest. As in Docker, only a first part with a dot or a port is a host. */
 export function mirrored(image: string, registry: string): string {

@@ -1,7 +1,7 @@
 /** Merges a patch as `kubectl patch` does: strategically for Kubernetes' own kinds, and as a JSON merge patch for others. */
-import { type Fields, isFields, listAt, textAt, valueAt } from "./fields";
-import { isCustom } from "./kinds";
-import type { KubeObject } from "./object";
+import { type Fields, isFields, listAt, textAt, valueAt } from "../kube/fields";
+import { isCustom } from "../kube/kinds";
+import type { KubeObject } from "../kube/object";
 
 /** The lists that are merged item by item, each with the field that names an item. Any other is replaced. */
 const MERGE_KEYS: readonly (readonly [path: RegExp, key: string])[] = [

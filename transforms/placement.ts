@@ -1,7 +1,7 @@
-import { type Fields, fieldsAt, isFields, listAt, mergeAt, valueAt } from "./fields";
-import { podSpecPath } from "./kinds";
-import type { KubeObject } from "./object";
-import { covers, type Toleration } from "./tolerations";
+import { type Fields, fieldsAt, isFields, listAt, mergeAt, valueAt } from "../kube/fields";
+import { podSpecPath } from "../kube/kinds";
+import type { KubeObject } from "../kube/object";
+import { covers, type Toleration } from "../kube/tolerations";
 
 /** Where pods run. */
 export interface Placement {

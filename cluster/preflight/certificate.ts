@@ -1,9 +1,10 @@
 /** cert-manager lets one Certificate write a Secret. A second one is never issued, and does not say why. */
-import type { HttpsPlan } from "../../addons/https/https-plan";
-import { textAt } from "../../transforms/fields";
-import { nameOf } from "../../transforms/object";
-import type { Client } from "../client";
-import { isIssued } from "../readiness/issuance-judge";
+
+import { textAt } from "../../kube/fields";
+import { nameOf } from "../../kube/object";
+import type { HttpsPlan } from "../../plan/site/site-plan";
+import type { Client } from "../api/client";
+import { isIssued } from "../site/issuance-judge";
 
 export async function inspectCertificate(client: Client, https: HttpsPlan | undefined): Promise<string[]> {
   if (!https) return [];

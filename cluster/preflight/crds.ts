@@ -1,10 +1,9 @@
 /** Which of an add-on's CRDs may be applied over what the cluster has. Pure; the preflight and the action both ask. */
 import semver from "semver";
-import { RELEASE_ANNOTATION, servedVersions } from "../../addons/crds";
-import { GATEWAY_API_GROUP } from "../../addons/phases";
-import { listAt, textAt, textsAt, valueAt } from "../../transforms/fields";
-import { CRD } from "../../transforms/kinds";
-import { annotationOf, groupKind, type KubeObject } from "../../transforms/object";
+import { RELEASE_ANNOTATION, servedVersions } from "../../kube/crds";
+import { listAt, textAt, textsAt, valueAt } from "../../kube/fields";
+import { CRD, GATEWAY_API_GROUP } from "../../kube/kinds";
+import { annotationOf, groupKind, type KubeObject } from "../../kube/object";
 
 export interface CrdPair {
   readonly wanted: KubeObject;

@@ -2,18 +2,20 @@
  * Pulumi deletes last, after every check has passed. So a run is refused if it would delete something that the rest of the
  * stack needs: an object that another names, the pods behind a Service that is in use, or the edge's way in.
  */
+
 import { NGINX_CLASS } from "../../addons/ingress-nginx";
-import type { Plan } from "../../addons/plan";
-import { referencesOf } from "../../addons/references";
-import { type Fields, fieldsAt, textAt } from "../../transforms/fields";
-import { podSpecPath } from "../../transforms/kinds";
-import { annotationOf, groupKind, identityOf, type KubeObject, nameOf, type ObjectRef } from "../../transforms/object";
-import { KEPT_ANNOTATION, OWNER_ANNOTATION } from "../../transforms/ownership";
-import { FORBIDDEN, ifAllowed } from "../api-error";
-import type { Client, Query } from "../client";
-import { getAll } from "../get-all";
-import { addressesOf } from "../readiness/edge-judges";
-import { type Findings, indentedList } from "./findings";
+import { indentedList } from "../../errors/wording";
+import { type Fields, fieldsAt, textAt } from "../../kube/fields";
+import { podSpecPath } from "../../kube/kinds";
+import { KEPT_ANNOTATION, OWNER_ANNOTATION } from "../../kube/marks";
+import { annotationOf, groupKind, identityOf, type KubeObject, nameOf, type ObjectRef } from "../../kube/object";
+import { referencesOf } from "../../kube/references";
+import type { Plan } from "../../plan/stack";
+import { FORBIDDEN, ifAllowed } from "../api/api-error";
+import type { Client, Query } from "../api/client";
+import { getAll } from "../api/get-all";
+import { addressesOf } from "../edge/judges";
+import type { Findings } from "./findings";
 
 interface Need {
   readonly ref: ObjectRef;

@@ -1,12 +1,13 @@
 /** An add-on with `existing: true` must be there, must be somebody else's, and must do what this stack needs. */
-import { type AddonPlan, signsOfLife } from "../../addons/addon-plan";
+
 import { lacksGatewayApi } from "../../addons/cert-manager";
-import type { Plan } from "../../addons/plan";
-import { annotationOf, identityOf, nameOf, refTo } from "../../transforms/object";
-import { OWNER_ANNOTATION, ownerMark } from "../../transforms/ownership";
-import type { Client } from "../client";
-import { getAll } from "../get-all";
-import { indentedList } from "./findings";
+import { indentedList } from "../../errors/wording";
+import { OWNER_ANNOTATION, ownerMark } from "../../kube/marks";
+import { annotationOf, identityOf, nameOf, refTo } from "../../kube/object";
+import { type AddonPlan, signsOfLife } from "../../plan/addon/addon-plan";
+import type { Plan } from "../../plan/stack";
+import type { Client } from "../api/client";
+import { getAll } from "../api/get-all";
 
 export async function inspectExisting(client: Client, plan: Plan): Promise<string[]> {
   return (await Promise.all(plan.addons.map((addon) => inspectAddon(client, plan, addon)))).flat();

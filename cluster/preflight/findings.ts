@@ -4,13 +4,6 @@ export interface Findings {
   readonly warnings: readonly string[];
 }
 
-const LONGEST_LIST = 10;
-
-export function indentedList(lines: readonly string[]): string {
-  const more = lines.length > LONGEST_LIST ? [`and ${lines.length - LONGEST_LIST} more`] : [];
-  return [...lines.slice(0, LONGEST_LIST), ...more].map((line) => `  ${line}`).join("\n");
-}
-
 /** A false refusal is worse than a missed one, so any doubt makes it a warning. Each doubt follows "because". */
 export function refuseUnless(doubts: readonly string[], problem: string): Findings {
   if (doubts.length === 0) return { refusals: [problem], warnings: [] };

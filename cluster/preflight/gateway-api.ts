@@ -1,12 +1,10 @@
 /** With its Gateway support on, cert-manager exits at start unless the cluster serves version v1 of the Gateway API. */
 import { hasGatewayFlag } from "../../addons/cert-manager";
-import { servedVersions } from "../../addons/crds";
-import { GATEWAY_API } from "../../addons/edge/gateway";
-import { GATEWAY_API_GROUP } from "../../addons/phases";
-import type { Part, Plan } from "../../addons/plan";
-import { CRD } from "../../transforms/kinds";
-import { groupKind, type KubeObject, refTo } from "../../transforms/object";
-import type { Client } from "../client";
+import { servedVersions } from "../../kube/crds";
+import { CRD, GATEWAY_API, GATEWAY_API_GROUP } from "../../kube/kinds";
+import { groupKind, type KubeObject, refTo } from "../../kube/object";
+import type { Part, Plan } from "../../plan/stack";
+import type { Client } from "../api/client";
 import { decideCrds } from "./crds";
 
 /** The kinds that cert-manager watches. */

@@ -1,11 +1,12 @@
 /** Would this run lose a claim, a volume or another kept object? */
-import { withoutNulls } from "../../transforms/fields";
-import { annotationOf, type KubeObject, nameOf } from "../../transforms/object";
-import { isKept, KEPT_ANNOTATION, VOLUME_KINDS } from "../../transforms/ownership";
-import { ApiError, FORBIDDEN, ifAllowed } from "../api-error";
-import type { Client } from "../client";
-import type { Pair } from "../drift/pairs";
-import { indentedList } from "./findings";
+
+import { indentedList } from "../../errors/wording";
+import { withoutNulls } from "../../kube/fields";
+import { isKept, KEPT_ANNOTATION, VOLUME_KINDS } from "../../kube/marks";
+import { annotationOf, type KubeObject, nameOf } from "../../kube/object";
+import { ApiError, FORBIDDEN, ifAllowed } from "../api/api-error";
+import type { Client } from "../api/client";
+import type { Pair } from "../objects/drift/pairs";
 
 const INVALID = 422;
 

@@ -1,18 +1,12 @@
 /** Are the objects that exist already ours? Pure. The provider would take over, and at destroy delete, anything at all. */
-import type { Part } from "../../addons/plan";
-import { digestOf } from "../../transforms/digest";
-import { fieldsAt } from "../../transforms/fields";
-import { annotationOf, groupOf, type KubeObject, nameOf } from "../../transforms/object";
-import {
-  hasLostMark,
-  holderOf,
-  isShared,
-  KEPT_ANNOTATION,
-  markedStackOf,
-  OWNER_ANNOTATION,
-} from "../../transforms/ownership";
-import type { Pair } from "../drift/pairs";
-import { indentedList } from "./findings";
+
+import { indentedList } from "../../errors/wording";
+import { digestOf } from "../../kube/digest";
+import { fieldsAt } from "../../kube/fields";
+import { hasLostMark, holderOf, isShared, KEPT_ANNOTATION, markedStackOf, OWNER_ANNOTATION } from "../../kube/marks";
+import { annotationOf, groupOf, type KubeObject, nameOf } from "../../kube/object";
+import type { Part } from "../../plan/stack";
+import type { Pair } from "../objects/drift/pairs";
 
 /** `stacks` are the `<project>/<stack>` names whose marks count as ours, the present one first. */
 export function judgeOwnership(stacks: readonly string[], part: Part, existing: readonly KubeObject[]): string[] {

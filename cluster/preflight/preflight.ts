@@ -1,28 +1,28 @@
 /** Looks before anything is touched. It only reads, so it also runs in preview. */
-import { travelsWithCrds } from "../../addons/phases";
-import { type Part, type Plan, partsOf } from "../../addons/plan";
-import { Failure } from "../../config/failure";
-import { identityOf, type KubeObject } from "../../transforms/object";
-import { markedStackOf, stackName } from "../../transforms/ownership";
-import type { Client } from "../client";
-import { type Pair, readPairs } from "../drift/pairs";
-import { needsApplying, type StackDrift, stackDriftOf } from "../drift/stack-drift";
-import { clusterIdOf } from "../identity";
-import type { Session } from "../session";
-import { judgeCapacity } from "./capacity";
+import { Failure } from "../../errors/failure";
+import { travelsWithCrds } from "../../kube/crds";
+import { markedStackOf, stackName } from "../../kube/marks";
+import { identityOf, type KubeObject } from "../../kube/object";
+import { type Part, type Plan, partsOf } from "../../plan/stack";
+import type { Client } from "../api/client";
+import { clusterIdOf } from "../api/identity";
+import { type Pair, readPairs } from "../objects/drift/pairs";
+import { needsApplying, type StackDrift, stackDriftOf } from "../objects/drift/stack-drift";
+import type { Session } from "../wait/session";
 import { inspectCertificate } from "./certificate";
 import { decideCrds } from "./crds";
 import { inspectDeletions } from "./deletions";
-import { inspectEdge } from "./edge";
+import { inspectEdge } from "./edge-changes";
 import { inspectExisting } from "./existing";
 import { type Findings, merged } from "./findings";
 import { inspectGatewayApi } from "./gateway-api";
 import { refuseReplacements, refuseUnprotectedVolumes } from "./kept";
 import { judgeOwnership, judgeSelectors } from "./ownership";
-import { plannedPods } from "./planned-pods";
 import { inspectPrerequisites } from "./prerequisites";
-import { judgeScheduling } from "./scheduling";
-import { takeSurvey } from "./take-survey";
+import { judgeCapacity } from "./scheduling/capacity";
+import { plannedPods } from "./scheduling/planned-pods";
+import { takeSurvey } from "./scheduling/read-snapshot";
+import { judgeScheduling } from "./scheduling/taints-and-selectors";
 import { inspectVersion } from "./version";
 
 /** Long enough for an API server's restart, short enough for a preview against a stopped cluster. */

@@ -1,11 +1,11 @@
 /** Does the cluster have the kinds and namespaces that the plan uses but does not bring? */
 
-import { travelsWithCrds } from "../../addons/phases";
-import type { Part } from "../../addons/plan";
-import { crdFor } from "../../transforms/kinds";
-import { type KubeObject, nameOf, namespaceNamed, refTo } from "../../transforms/object";
-import { isShared } from "../../transforms/ownership";
-import type { Client } from "../client";
+import { travelsWithCrds } from "../../kube/crds";
+import { crdFor } from "../../kube/kinds";
+import { isShared } from "../../kube/marks";
+import { type KubeObject, nameOf, namespaceNamed, refTo } from "../../kube/object";
+import type { Part } from "../../plan/stack";
+import type { Client } from "../api/client";
 
 export async function inspectPrerequisites(client: Client, parts: readonly Part[]): Promise<string[]> {
   const all = parts.flatMap(({ objects }) => objects);

@@ -1,7 +1,7 @@
 import semver from "semver";
-import type { AddonPlan } from "../../addons/addon-plan";
-import { BUILT_INS } from "../../addons/built-ins";
-import type { Client } from "../client";
+import { BUILT_INS } from "../../addons/table";
+import type { AddonPlan } from "../../plan/addon/addon-plan";
+import type { Client } from "../api/client";
 
 /** An API server that is too old would take some of an add-on's CRDs, which are never deleted, and refuse the rest. */
 export async function inspectVersion(client: Client, addons: readonly AddonPlan[]): Promise<string[]> {

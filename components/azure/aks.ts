@@ -1,12 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type AksCluster, requireRunning } from "../../addons/azure/aks-facts";
-import { unattendedKubeconfig } from "../../cluster/entra";
+import { type AksCluster, requireRunning } from "../../azure/aks-facts";
+import { unattendedKubeconfig } from "../../azure/entra";
 import type { AksSettings } from "../../config/azure/sections";
 import { NOT_KNOWN_YET } from "../../config/azure/values";
-import { Failure } from "../../config/failure";
+import { Failure } from "../../errors/failure";
+import type { Found } from "../known";
 import { warn } from "../messages";
 import type { Arm } from "./arm";
-import type { Found, Given } from "./given";
+import type { Given } from "./given";
 import { sdk } from "./sdk";
 
 const NAMED_BY = ["cluster.aks.name", "cluster.aks.resourceGroup"];
@@ -71,4 +72,12 @@ export class Aks {
         sdk("containerservice").getManagedCluster({ resourceName: name, resourceGroupName: resourceGroup }, options),
     );
   }
+}
+
+/** What every lookup of a stack works with. */
+export interface Surveyor {
+  readonly arm: Arm;
+  readonly given: Given;
+  /** Absent without `cluster.aks`. */
+  readonly aks?: Aks;
 }

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { failedLookup, type Sought, saysAbsent } from "../../addons/azure/arm-errors";
+import { failedLookup, type Sought, saysAbsent } from "../../azure/arm-errors";
 import { lowerCase } from "../../config/azure/values";
-import { Failure, messageOf } from "../../config/failure";
+import { Failure, messageOf } from "../../errors/failure";
 import { sdk } from "./sdk";
 
 export interface Subscription {

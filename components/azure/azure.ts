@@ -1,14 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
-import { partOf } from "../../addons/azure/ids";
-import type { AzureSolver } from "../../addons/https/issuer";
+import { partOf } from "../../azure/ids";
 import { builtInRole } from "../../config/azure/roles";
 import type { GrantOutput, IdentityOutput } from "../../config/outputs";
+import type { AzureSolver } from "../../plan/site/issuer";
 import { DnsRecords } from "./dns-records";
+import type { Survey } from "./lookups";
 import { PublicIp } from "./public-ip";
 import { assignRole } from "./role-assignment";
 import { Grants } from "./stack-grants";
 import { Subnet } from "./subnet";
-import type { Survey } from "./survey";
 import { WorkloadIdentity } from "./workload-identity";
 
 /** What a stack makes in Azure, from what the survey has found there. */

@@ -2,12 +2,12 @@ import { isIPv4 } from "node:net";
 import * as pulumi from "@pulumi/pulumi";
 import { type AzureDnsSettings, nameInZone } from "../../config/azure/sections";
 import { NOT_KNOWN_YET } from "../../config/azure/values";
-import { allOrRefuse, Failure } from "../../config/failure";
-import type { Owner } from "../../transforms/ownership";
+import { allOrRefuse, Failure } from "../../errors/failure";
+import type { Owner } from "../../kube/marks";
 import { plainError } from "../messages";
+import type { Surveyor } from "./aks";
 import type { Arm } from "./arm";
 import { sdk } from "./sdk";
-import type { Surveyor } from "./surveyor";
 
 const SETTING = "https.azureDns.resourceGroup";
 const OWNER_KEY = "cluster_addons_owner";

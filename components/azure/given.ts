@@ -1,9 +1,9 @@
 /** Settings in which Azure's names may be Outputs, because the same program creates the things that they name. */
 import * as pulumi from "@pulumi/pulumi";
 import { NOT_KNOWN_YET } from "../../config/azure/values";
-import { Failure } from "../../config/failure";
-import { type Fields, isFields } from "../../transforms/fields";
-import { valueIfKnown } from "../known";
+import { Failure } from "../../errors/failure";
+import { type Fields, isFields } from "../../kube/fields";
+import { type Found, isDeferred, valueIfKnown } from "../known";
 
 const TAKES_OUTPUT = new RegExp(
   `^(${[
@@ -14,18 +14,6 @@ const TAKES_OUTPUT = new RegExp(
     "grants\\.\\d+\\.(to|storageAccount|storageResourceGroup|container|registry|registryResourceGroup)",
   ].join("|")})$`,
 );
-
-/** The answer to a lookup. */
-export interface Found<T> {
-  /** Absent in a preview that does not know a name that the lookup needs. */
-  readonly known?: { readonly value: T };
-  /** Depends on the resources that those names came from, so that replacing one of them replaces what uses this. */
-  readonly output: pulumi.Output<T>;
-}
-
-export function isDeferred(value: unknown): value is pulumi.Output<unknown> | Promise<unknown> {
-  return pulumi.Output.isInstance(value) || value instanceof Promise;
-}
 
 export class Given {
   private readonly outputs = new Map<string, pulumi.Output<unknown>>();

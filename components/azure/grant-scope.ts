@@ -1,8 +1,9 @@
 /** The lookups behind every grant on a storage account or a registry. */
-import { lastPartOf, partOf } from "../../addons/azure/ids";
+
+import { lastPartOf, partOf } from "../../azure/ids";
 import type { GrantTarget } from "../../config/azure/grants";
 import { sameInAzure } from "../../config/azure/values";
-import { Failure } from "../../config/failure";
+import { Failure } from "../../errors/failure";
 import type { Arm } from "./arm";
 import { sdk } from "./sdk";
 

@@ -8,12 +8,12 @@ import {
   storageGrantSchema,
 } from "../../config/azure/grants";
 import { NOT_KNOWN_YET } from "../../config/azure/values";
-import { Failure } from "../../config/failure";
 import type { GrantOutput } from "../../config/outputs";
 import { badSettings, problemsOf } from "../../config/problems";
+import { Failure } from "../../errors/failure";
+import { isDeferred } from "../known";
 import { plainError, withPlainErrors } from "../messages";
 import { Arm } from "./arm";
-import { isDeferred } from "./given";
 import { checkImport, scopeOf } from "./grant-scope";
 import { ADOPT_WITH_IMPORT_ID, assignRole } from "./role-assignment";
 

@@ -1,11 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type AksCluster, controlPlanePrincipalOf } from "../../addons/azure/aks-facts";
-import { requireLabelFree, requireOurs, requireUsable, tagsFor } from "../../addons/azure/public-ip";
+import { type AksCluster, controlPlanePrincipalOf } from "../../azure/aks-facts";
+import { requireLabelFree, requireOurs, requireUsable, tagsFor } from "../../azure/public-ip";
 import { builtInRole } from "../../config/azure/roles";
 import type { PublicIpSettings } from "../../config/azure/sections";
 import { publicIpName } from "../../config/azure/service-annotations";
 import { sameInAzure } from "../../config/azure/values";
-import { Failure } from "../../config/failure";
+import { Failure } from "../../errors/failure";
 import type { Aks } from "./aks";
 import type { Arm } from "./arm";
 import { whereFound } from "./given";

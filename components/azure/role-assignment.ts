@@ -1,10 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
-import { explainAssignmentError } from "../../addons/azure/arm-errors";
-import { assignmentName, lastPartOf, roleDefinitionId } from "../../addons/azure/ids";
+import { explainAssignmentError } from "../../azure/arm-errors";
+import { assignmentName, lastPartOf, roleDefinitionId } from "../../azure/ids";
 import type { PrincipalType } from "../../config/azure/grants";
 import type { Role } from "../../config/azure/roles";
 import type { GrantOutput } from "../../config/outputs";
-import { textAt } from "../../transforms/fields";
+import { textAt } from "../../kube/fields";
 import { sdk } from "./sdk";
 
 export const ADOPT_WITH_IMPORT_ID = "adopt it by setting the grant's importId, or remove the grant.";

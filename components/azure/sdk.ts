@@ -9,7 +9,7 @@ import type * as network from "@pulumi/azure-native/network";
 import type * as provider from "@pulumi/azure-native/provider";
 import type * as resources from "@pulumi/azure-native/resources";
 import type * as storage from "@pulumi/azure-native/storage";
-import { codeOf, Failure, messageOf } from "../../config/failure";
+import { codeOf, Failure, messageOf } from "../../errors/failure";
 
 interface Modules {
   authorization: typeof authorization;

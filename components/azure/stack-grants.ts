@@ -1,17 +1,17 @@
 /** The `grants` setting. */
 import * as pulumi from "@pulumi/pulumi";
-import { kubeletPrincipalOf } from "../../addons/azure/aks-facts";
-import type { GrantName } from "../../addons/azure/grant-names";
+import { kubeletPrincipalOf } from "../../azure/aks-facts";
+import type { GrantName } from "../../azure/grant-names";
 import { type GrantSettings, KUBELET } from "../../config/azure/grants";
 import { GUID, lowerCase } from "../../config/azure/values";
-import { allOrRefuse, Failure } from "../../config/failure";
 import type { GrantOutput } from "../../config/outputs";
+import { allOrRefuse, Failure } from "../../errors/failure";
+import type { Found } from "../known";
 import { withPlainErrors } from "../messages";
+import type { Surveyor } from "./aks";
 import type { Arm } from "./arm";
-import type { Found } from "./given";
 import { checkImport, scopeOf } from "./grant-scope";
 import { ADOPT_WITH_IMPORT_ID, assignRole } from "./role-assignment";
-import type { Surveyor } from "./surveyor";
 import type { WorkloadIdentity } from "./workload-identity";
 
 export interface SurveyedGrant extends GrantName {

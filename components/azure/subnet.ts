@@ -1,15 +1,14 @@
 /** The cluster's own subnet. AKS neither gives itself the role there, nor edits the subnet's NSG. */
 import * as pulumi from "@pulumi/pulumi";
-import { controlPlanePrincipalOf, requireNodesIn } from "../../addons/azure/aks-facts";
-import { lastPartOf, nameForCluster, partOf } from "../../addons/azure/ids";
-import { priorityFor, WEB_PORTS } from "../../addons/azure/security-rule";
+import { controlPlanePrincipalOf, requireNodesIn } from "../../azure/aks-facts";
+import { lastPartOf, nameForCluster, partOf } from "../../azure/ids";
+import { priorityFor, WEB_PORTS } from "../../azure/security-rule";
 import { builtInRole } from "../../config/azure/roles";
-import type { Aks } from "./aks";
+import type { Aks, Surveyor } from "./aks";
 import type { Arm } from "./arm";
 import { whereFound } from "./given";
 import { assignRole } from "./role-assignment";
 import { sdk } from "./sdk";
-import type { Surveyor } from "./surveyor";
 
 const SETTING = "cluster.aks.subnetId";
 const OPT_OUT = "cluster.aks.grantSubnetRole";

@@ -1,12 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
-import { oidcIssuerOf } from "../../addons/azure/aks-facts";
-import { WORKLOAD_IDENTITY_LABELS } from "../../addons/azure/aks-objects";
-import { nameForCluster } from "../../addons/azure/ids";
+import { WORKLOAD_IDENTITY_LABELS } from "../../addons/cert-manager";
+import { oidcIssuerOf } from "../../azure/aks-facts";
+import { nameForCluster } from "../../azure/ids";
 import type { IdentitySettings } from "../../config/azure/sections";
 import type { IdentityOutput } from "../../config/outputs";
-import type { Aks } from "./aks";
+import type { Aks, Surveyor } from "./aks";
 import { sdk } from "./sdk";
-import type { Surveyor } from "./surveyor";
 
 export interface WorkloadIdentityArgs {
   /** As namespace/name. */

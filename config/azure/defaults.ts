@@ -1,4 +1,4 @@
-import { type Fields, isFields, listAt, mergeAt, textAt, valueAt } from "../../transforms/fields";
+import { type Fields, isFields, listAt, mergeAt, textAt, valueAt } from "../../kube/fields";
 import { cloudappHost } from "./cloudapp";
 import { dnsLabelSchema } from "./sections";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { valueAt } from "../../transforms/fields";
+import { valueAt } from "../../kube/fields";
 import { matching, section, shortName } from "../values";
 import { roleSchema } from "./roles";
 import { GUID, lowerCase, reference, resourceGroupOf, subscriptionId } from "./values";

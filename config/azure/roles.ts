@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { nearest } from "../problems";
+import { nearest } from "../../errors/wording";
 import { GUID, sameInAzure } from "./values";
 
 /** The built-in roles that can be given by name. Their IDs are the same in every tenant. */

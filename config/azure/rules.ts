@@ -1,7 +1,9 @@
 /** The Azure rules that span several keys. They work on checked and unchecked settings alike. */
-import { fieldsAt, listAt, textAt, textsAt, valueAt } from "../../transforms/fields";
+
+import { nearest } from "../../errors/wording";
+import { fieldsAt, listAt, textAt, textsAt, valueAt } from "../../kube/fields";
 import { readHost } from "../hosts";
-import { nearest, type Problem } from "../problems";
+import type { Problem } from "../problems";
 import { cloudappHost, cloudappLabelOf, UNKNOWN_REGION } from "./cloudapp";
 import { KUBELET } from "./grants";
 import { nameInZone, zoneName } from "./sections";

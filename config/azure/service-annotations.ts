@@ -1,5 +1,6 @@
 /** How the edge's Service asks Azure's load balancer controller for its label and its address. */
-import { digestOf } from "../../transforms/digest";
+
+import { digestOf } from "../../kube/digest";
 import type { AksSettings, PublicIpSettings } from "./sections";
 import { lowerCase, NOT_KNOWN_YET } from "./values";
 

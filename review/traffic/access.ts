@@ -1,7 +1,8 @@
 /** Classes, grants and policies whose change shuts traffic out, although every route and backend stays. */
+
 import { BlockList, isIP } from "node:net";
-import { type Fields, listAt, textAt, textsAt, valueAt } from "../../transforms/fields";
-import { annotationOf } from "../../transforms/object";
+import { type Fields, listAt, textAt, textsAt, valueAt } from "../../kube/fields";
+import { annotationOf } from "../../kube/object";
 import type { Change } from "../changes";
 import { code, codeList } from "../markdown";
 

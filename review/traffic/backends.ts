@@ -1,6 +1,7 @@
 /** Services and workloads that stop answering. */
-import { CANARY_TOKEN } from "../../addons/edge/edge";
-import { type Fields, fieldsAt, listAt, textAt, valueAt } from "../../transforms/fields";
+
+import { type Fields, fieldsAt, listAt, textAt, valueAt } from "../../kube/fields";
+import { CANARY_TOKEN } from "../../plan/edge/entrance";
 import type { Change } from "../changes";
 import { code, codeList, fieldLine } from "../markdown";
 import { PULUMI_SECRET } from "../secrets";

@@ -1,6 +1,7 @@
 /** What a Gateway or a ListenerSet stops listening for, and whose routes it stops taking. */
+
 import { isDeepStrictEqual } from "node:util";
-import { fieldsAt, listAt, textAt, textsAt, valueAt } from "../../transforms/fields";
+import { fieldsAt, listAt, textAt, textsAt, valueAt } from "../../kube/fields";
 import type { Change } from "../changes";
 import { code, codeList } from "../markdown";
 import { hostCovers } from "./routes";

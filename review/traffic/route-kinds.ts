@@ -1,6 +1,6 @@
 /** What each kind of route serves, in one shape. */
-import { type Fields, fieldsAt, listAt, numberAt, textAt, textsAt, valueAt } from "../../transforms/fields";
-import { annotationOf } from "../../transforms/object";
+import { type Fields, fieldsAt, listAt, numberAt, textAt, textsAt, valueAt } from "../../kube/fields";
+import { annotationOf } from "../../kube/object";
 import { PULUMI_SECRET } from "../secrets";
 
 /** The Gateway, class or entry point that a route hangs on. With no `section` or `port`, it is on all of them. */

@@ -1,9 +1,9 @@
 // The least that an install can take: kubectl, with every object prepared, nothing checked, and 100 ms polling.
 import { setTimeout as sleep } from "node:timers/promises";
-import { finishedObjects } from "../../addons/addon-plan";
-import { PHASES } from "../../addons/phases";
-import type { Plan } from "../../addons/plan";
-import type { KubeObject } from "../../transforms/object";
+import { PHASES } from "../../addons/descriptor";
+import type { KubeObject } from "../../kube/object";
+import { finishedObjects } from "../../plan/addon/addon-plan";
+import type { Plan } from "../../plan/stack";
 import type { Sandbox } from "../sandbox";
 
 const POLL_MS = 100;

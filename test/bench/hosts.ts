@@ -1,8 +1,8 @@
 // The gate in front of a working edge, for 4 hosts and for 100.
 import { readFileSync } from "node:fs";
-import type { Plan } from "../../addons/plan";
-import { toVariables } from "../../cluster/task-variables";
-import { refTo } from "../../transforms/object";
+import { toVariables } from "../../cluster/tasks/variables";
+import { refTo } from "../../kube/object";
+import type { Plan } from "../../plan/stack";
 import type { Sandbox } from "../sandbox";
 import { checkout } from "../sandbox/checkout";
 import { execute } from "../sandbox/processes";

@@ -1,4 +1,5 @@
 // From a cold cluster to verified HTTPS on four hosts: the product beside the floor.
+
 import { visitSite } from "../demo/visitor";
 import type { Sandbox } from "../sandbox";
 import { keepTrying, kubectlInstall } from "./floor";

@@ -1,5 +1,6 @@
 // Stand-in for the API server of a large cluster. Nodes and pods are made up page by page, at about their real size, and
 // only for a request that asks for a page. Everything else comes from the unit tests' in-memory server.
+
 import { createServer } from "node:http";
 import { listen } from "../sandbox/servers";
 import { node } from "../unit/fixtures/nodes";

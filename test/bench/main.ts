@@ -1,4 +1,5 @@
 // npm run bench [-- --json] [--runs 3] [--only install,https,…]. docs/performance.md explains each figure.
+
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { insideSandbox, rerunInSandbox, runScript } from "../sandbox";

@@ -1,4 +1,5 @@
 // One add-on of 200 objects, and one of 2,000.
+
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Sandbox } from "../sandbox";

@@ -1,10 +1,10 @@
 // The plan and the preflight of the two add-ons, in a process of their own so that its peak memory is theirs.
 import { readFileSync } from "node:fs";
-import { loadPlan } from "../../addons/plan";
-import { storeAt } from "../../addons/store";
 import { PREFLIGHT_SECONDS, preflight } from "../../cluster/preflight/preflight";
-import { openSession } from "../../cluster/session";
+import { openSession } from "../../cluster/wait/session";
 import { parseSettings } from "../../config/settings";
+import { loadPlan } from "../../plan/stack";
+import { storeAt } from "../../sources/store";
 
 async function main(): Promise<void> {
   const settings = parseSettings(JSON.parse(process.argv[2]));

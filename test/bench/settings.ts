@@ -1,8 +1,9 @@
 // The stacks that the benchmark and the soak deploy.
+
 import { join } from "node:path";
-import { loadPlan, type Plan } from "../../addons/plan";
-import { storeAt } from "../../addons/store";
 import { parseSettings } from "../../config/settings";
+import { loadPlan, type Plan } from "../../plan/stack";
+import { storeAt } from "../../sources/store";
 import type { Sandbox, Settings } from "../sandbox";
 import { CONTEXT } from "../sandbox/cluster/control-plane";
 

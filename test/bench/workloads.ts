@@ -1,9 +1,9 @@
 // The requests in one poll of a check that guards 100 Deployments.
 import { readFileSync } from "node:fs";
-import { Client } from "../../cluster/client";
-import { probeObjects } from "../../cluster/readiness/objects";
-import { openTransport } from "../../cluster/transport";
-import { refTo } from "../../transforms/object";
+import { Client } from "../../cluster/api/client";
+import { openTransport } from "../../cluster/api/transport";
+import { probeObjects } from "../../cluster/objects/probes";
+import { refTo } from "../../kube/object";
 import type { Sandbox } from "../sandbox";
 import { workload } from "../unit/fixtures/objects";
 import { keepTrying } from "./floor";

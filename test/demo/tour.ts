@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { readStackFile } from "../../cli/stack-file";
-import { fieldsAt, textsAt } from "../../transforms/fields";
+import { fieldsAt, textsAt } from "../../kube/fields";
 import { type Sandbox, SYSTEM_NODE } from "../sandbox";
 import { checkout } from "../sandbox/checkout";
 import { visit } from "./visitor";

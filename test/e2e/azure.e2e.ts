@@ -1,9 +1,10 @@
 // The real engine, Kubernetes provider and controllers. Azure, kubelogin and what AKS does around a cluster are stand-ins.
+
 import { existsSync, mkdirSync, readFileSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { withAzureSolver } from "../../addons/https/issuer";
 import { readStackFile } from "../../cli/stack-file";
+import { withAzureSolver } from "../../plan/site/issuer";
 import { visit } from "../demo/visitor";
 import { startSandbox } from "../sandbox";
 import { checkout } from "../sandbox/checkout";

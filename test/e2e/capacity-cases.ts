@@ -1,7 +1,7 @@
 // Seeded random clusters and workloads, small and tight enough to fall on both sides of what the scheduler places.
 import fc from "fast-check";
-import type { Fields } from "../../transforms/fields";
-import type { KubeObject } from "../../transforms/object";
+import type { Fields } from "../../kube/fields";
+import type { KubeObject } from "../../kube/object";
 
 /** Every node and pod of a case has this label, and its planned pods select it. */
 export const CASE_LABEL = "case";

@@ -1,18 +1,18 @@
 // The preflight against the real scheduler. Only the control plane runs: with no kubelet, pods are placed but never start.
+
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { type Plan, partsOf, planStack } from "../../addons/plan";
-import { Client } from "../../cluster/client";
+import { Client } from "../../cluster/api/client";
+import { openTransport, type Transport } from "../../cluster/api/transport";
 import { PREFLIGHT_SECONDS, preflight } from "../../cluster/preflight/preflight";
-import { systemClock } from "../../cluster/readiness/clock";
-import { conditionOf, isFalse } from "../../cluster/readiness/conditions";
-import { systemNetwork } from "../../cluster/readiness/network";
-import { Wait } from "../../cluster/readiness/wait";
-import { openTransport, type Transport } from "../../cluster/transport";
-import { Failure } from "../../config/failure";
+import { systemNetwork } from "../../cluster/wait/network";
+import { systemClock, Wait } from "../../cluster/wait/wait";
 import { parseSettings } from "../../config/settings";
-import { numberAt, textAt } from "../../transforms/fields";
-import type { KubeObject } from "../../transforms/object";
+import { Failure } from "../../errors/failure";
+import { conditionOf, isFalse } from "../../kube/conditions";
+import { numberAt, textAt } from "../../kube/fields";
+import type { KubeObject } from "../../kube/object";
+import { type Plan, partsOf, planStack } from "../../plan/stack";
 import type { Api } from "../sandbox/cluster/api";
 import { CONTEXT, startControlPlane } from "../sandbox/cluster/control-plane";
 import { namespaceContext } from "../sandbox/namespaces";

@@ -1,4 +1,5 @@
 // A live stack that people have changed by hand, on small add-ons.
+
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startSandbox } from "../sandbox";
 import { faultsOf } from "./commands";

@@ -1,4 +1,5 @@
 // What a stack must never delete, on small add-ons.
+
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";

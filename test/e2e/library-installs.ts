@@ -1,8 +1,9 @@
 // Installs the package as its users would. That needs the registry, so it is done before the namespaces are entered.
+
 import { cp, mkdir, mkdtemp, readdir, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import { messageOf } from "../../config/failure";
+import { messageOf } from "../../errors/failure";
 import { devDependencies } from "../../package.json";
 import { checkout } from "../sandbox/checkout";
 import { execute } from "../sandbox/processes";

@@ -1,4 +1,5 @@
 // What others build on: the installed package, the template, the outputs, the review and the workflows.
+
 import {
   cpSync,
   mkdirSync,

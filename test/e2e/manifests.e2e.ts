@@ -1,11 +1,12 @@
 // Our reading of manifests and patches, beside the real kubectl's.
+
 import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { readYaml } from "../../addons/yaml";
 import { render } from "../../cli/render";
+import { readYaml } from "../../kube/yaml";
 import { mergePatch } from "../../transforms/merge";
 import { startSandbox } from "../sandbox";
 import { corpus, hasCorpus, hasReleases, releases } from "../upstream";

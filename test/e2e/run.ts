@@ -1,5 +1,6 @@
 // npm run test:e2e [-- filter...] [--core] [-t test-name-pattern]
 // Runs each *.e2e.ts file whose name contains a filter in namespaces of its own, two side by side.
+
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";

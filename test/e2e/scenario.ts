@@ -1,4 +1,5 @@
 // What the end-to-end scenarios share.
+
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";

@@ -1,4 +1,5 @@
 // Secrets on the real engine, provider and API server: the cluster gets each value, and nothing else shows one.
+
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";

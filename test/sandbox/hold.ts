@@ -1,7 +1,7 @@
 // Holds a sandbox open for debugging: npx tsx test/sandbox/hold.ts [--envoy] [--dns01]
 import { once } from "node:events";
 import { parseArgs } from "node:util";
-import { insideSandbox, prepareTools, rerunInSandbox, runScript, startSandbox } from "./index";
+import { insideSandbox, prepareTools, rerunInSandbox, runScript, startSandbox } from ".";
 
 async function main(): Promise<number> {
   const { values } = parseArgs({ options: { envoy: { type: "boolean" }, dns01: { type: "boolean" } } });

@@ -1,4 +1,5 @@
 // The JSON Schema of a stack file, from the type of the settings. zod's own export would leave out every custom rule's type.
+
 import { join } from "node:path";
 import ts from "typescript";
 import type { SettingsInput } from "../../config/settings";

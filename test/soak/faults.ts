@@ -1,4 +1,5 @@
 // The faults of one install: drawn from a seed, and each timed from the moment at which it can first do harm.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { hostsNumbering } from "../bench/settings";

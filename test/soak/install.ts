@@ -1,6 +1,6 @@
 // One cold install to HTTPS under faults, by the product or by the plain program.
 import { setTimeout as sleep } from "node:timers/promises";
-import { valueAt } from "../../transforms/fields";
+import { valueAt } from "../../kube/fields";
 import { keepTrying } from "../bench/floor";
 import { onFreshSandbox, rounded } from "../bench/measure";
 import { plainStack } from "../bench/plain-stack";

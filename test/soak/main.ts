@@ -1,4 +1,5 @@
 // npm run soak [-- --json] [--runs 20] [--seed 1] [--only product]. docs/performance.md explains it.
+
 import { parseArgs } from "node:util";
 import { median, positiveNumber, progress, rounded } from "../bench/measure";
 import { prepareComparison } from "../bench/plain-stack";

@@ -1,4 +1,5 @@
 // The usual way: a ConfigFile for each manifest, a transform for the placement, dependsOn, and the provider's own waiting.
+
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 

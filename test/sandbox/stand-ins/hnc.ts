@@ -1,4 +1,5 @@
 // Stand-in for HNC's manager: its start-up, its namespace label and one rule of its webhooks. It manages no hierarchy.
+
 import { existsSync, readFileSync } from "node:fs";
 import http from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";

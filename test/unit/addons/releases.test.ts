@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { finishedObjects } from "../../../addons/addon-plan";
-import { BUILT_INS } from "../../../addons/built-ins";
 import { solverImageIn } from "../../../addons/cert-manager";
-import { readManifest } from "../../../addons/manifest";
-import { loadPlan } from "../../../addons/plan";
+import { BUILT_INS } from "../../../addons/table";
 import { parseSettings } from "../../../config/settings";
+import { finishedObjects } from "../../../plan/addon/addon-plan";
+import { loadPlan } from "../../../plan/stack";
+import { readManifest } from "../../../sources/manifest";
 import { place } from "../../../transforms/placement";
 import { corpus, hasCorpus, hasReleases, releases } from "../../upstream";
 import { emptyStore, OWNER, SYSTEM_POOL } from "../fixtures/plans";

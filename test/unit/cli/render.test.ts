@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readYaml } from "../../../addons/yaml";
 import { render } from "../../../cli/render";
+import { readYaml } from "../../../kube/yaml";
 import { failureOf } from "../fixtures/failures";
 import { folderWith } from "../fixtures/files";
 import { crd, object, workload } from "../fixtures/objects";

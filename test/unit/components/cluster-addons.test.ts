@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, test } from "vitest";
 import { ClusterAddons } from "../../../components";
-import { namespaceNamed } from "../../../transforms/object";
+import { namespaceNamed } from "../../../kube/object";
 import { manifestOf } from "../fixtures/files";
 import { TOKEN } from "../fixtures/kubeconfig";
 import { crd, object, webhookConfiguration, workload } from "../fixtures/objects";

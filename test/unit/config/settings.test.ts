@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Failure } from "../../../config/failure";
 import { parseSettings } from "../../../config/settings";
 import { settingsIn } from "../../../config/stack-config";
-import { mergeAt } from "../../../transforms/fields";
+import { Failure } from "../../../errors/failure";
+import { mergeAt } from "../../../kube/fields";
 import { selfSigned } from "../fixtures/certificates";
 import { failureOf } from "../fixtures/failures";
 import { HTTPS } from "../fixtures/plans";

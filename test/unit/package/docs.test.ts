@@ -1,4 +1,5 @@
 // Keeps the manual in step with the product.
+
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { load } from "js-yaml";
@@ -48,7 +49,8 @@ describe("the settings", () => {
 });
 
 test("each message under troubleshooting is one that the product has", () => {
-  const files = ["addons", "cluster", "components", "config"].flatMap(filesIn).filter((file) => file.endsWith(".ts"));
+  const folders = JSON.parse(read("tsconfig.json")).include.filter((entry) => !entry.endsWith(".ts"));
+  const files = folders.flatMap(filesIn).filter((file) => file.endsWith(".ts"));
   const source = files.map(read).join();
   const messages = firstColumnOf("docs/troubleshooting.md");
   expect(messages.length).toBeGreaterThan(20);

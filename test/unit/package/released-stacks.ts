@@ -1,7 +1,8 @@
 // Runs today's code on what the record in test/released gives it, and describes the result in the record's terms.
+
 import { RegistryGrant, StorageGrant } from "../../../components";
 import { putCluster, putGuardedSubnet } from "../../sandbox/stand-ins/azure/estate";
-import { azureWith, runOn, runStack } from "../azure/world";
+import { azureWith, runOn, runStack } from "../components/azure/world";
 import { assignmentOf, COMMAND, runClusterAddons, taintedCluster } from "../stand-ins/engine";
 
 function onCluster({ settings, inCluster }) {

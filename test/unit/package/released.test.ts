@@ -1,9 +1,10 @@
 // Today's code against the record of the release, in test/released. Additions pass. A removal or a change fails.
+
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { describe, expect, test } from "vitest";
-import { assignmentSchema } from "../../../cluster/task";
+import { assignmentSchema } from "../../../cluster/tasks/task";
 import { readOutputs } from "../../../config/outputs";
 import { checkout } from "../../sandbox/checkout";
 import { deploy } from "./released-stacks";

@@ -1,4 +1,5 @@
 // The published types: the .d.ts files that the package's build emits, reached through package.json's exports.
+
 import { execFile } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";

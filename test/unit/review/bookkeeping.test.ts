@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { TASK_VARIABLE } from "../../../cluster/task-variables";
+import { TASK_VARIABLE } from "../../../cluster/tasks/variables";
 import { object } from "../fixtures/objects";
 import { reviewed, step } from "../fixtures/previews";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { Lexer } from "marked";
 import { describe, expect, test } from "vitest";
-import { TASK_VARIABLE } from "../../../cluster/task-variables";
+import { TASK_VARIABLE } from "../../../cluster/tasks/variables";
 import { NOT_KNOWN_YET } from "../../../config/azure/values";
 import { recorded, recordedText, reviewed, step } from "../fixtures/previews";
 

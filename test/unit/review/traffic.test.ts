@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { partsOf } from "../../../addons/plan";
 import { NOT_KNOWN_YET } from "../../../config/azure/values";
-import { identityOf } from "../../../transforms/object";
+import { identityOf } from "../../../kube/object";
+import { partsOf } from "../../../plan/stack";
 import { object, workload } from "../fixtures/objects";
 import { HTTPS, planOf } from "../fixtures/plans";
 import { reviewed, step } from "../fixtures/previews";

@@ -1,9 +1,9 @@
 // Stand-in for the Kubernetes API server, in memory, behind the product's `Transport`. It keeps the real one's rules for
 // discovery, selectors, paging, UIDs, generations, resource versions, the status subresource, dry runs and garbage
 // collection. It runs no controller and validates no schema, and an apply replaces the object: it has no field managers.
-import type { ApiReply, ApiRequest, Transport } from "../../../cluster/transport";
-import { fieldsAt, isFields, listAt, numberAt, textAt } from "../../../transforms/fields";
-import { groupOf, isKubeObject, type KubeObject, namespaceNamed } from "../../../transforms/object";
+import type { ApiReply, ApiRequest, Transport } from "../../../cluster/api/transport";
+import { fieldsAt, isFields, listAt, numberAt, textAt } from "../../../kube/fields";
+import { groupOf, isKubeObject, type KubeObject, namespaceNamed } from "../../../kube/object";
 import { FakeClock } from "./clock";
 import { BadSelector, fieldFilter, labelFilter } from "./selectors";
 import { BUILT_IN_KINDS, kindsOfCrd, type ServedKind } from "./served-kinds";

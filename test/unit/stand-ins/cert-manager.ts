@@ -5,8 +5,9 @@
 // - A retry reuses the names of the request and the Order. A host that the CA has validated gets no Challenge.
 // - One failed Challenge makes the Order invalid, with no reason of its own. The other Challenges go on, and are kept.
 // - A solver pod that is gone is made again. One that has ended is not.
-import { listAt, numberAt, textAt, textsAt } from "../../../transforms/fields";
-import type { KubeObject } from "../../../transforms/object";
+
+import { listAt, numberAt, textAt, textsAt } from "../../../kube/fields";
+import type { KubeObject } from "../../../kube/object";
 import { condition, object } from "../fixtures/objects";
 import { AcmeCa } from "./acme-ca";
 import type { ApiServer } from "./api-server";

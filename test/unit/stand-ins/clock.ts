@@ -1,5 +1,5 @@
 // Stand-in for the passing of time. A sleep returns at once, and is recorded so that tests can assert on it.
-import type { Clock } from "../../../cluster/readiness/clock";
+import type { Clock } from "../../../cluster/wait/wait";
 
 export const START_OF_TIME = Date.parse("2026-03-01T12:00:00Z");
 /** A monotonic clock does not start at zero, so code that takes `now()` for the elapsed time must fail here too. */

@@ -1,10 +1,11 @@
 // Servers on loopback that last for one test, for the code that opens real connections.
+
 import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo, Server } from "node:net";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
-import type { ApiRequest } from "../../../cluster/transport";
+import type { ApiRequest } from "../../../cluster/api/transport";
 import { listen } from "../../sandbox/servers";
 import { kubeconfigFor, TOKEN } from "../fixtures/kubeconfig";
 import type { ApiServer } from "./api-server";

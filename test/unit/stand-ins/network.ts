@@ -1,7 +1,8 @@
 // Stand-in for the network between this machine and the edge. As on the real one, a name with no records resolves to
 // nothing, only an IP address can be called, and a port on which nothing listens refuses the connection.
+
 import { isIP } from "node:net";
-import type { Handshake, HttpReply, Network, Unreachable } from "../../../cluster/readiness/network";
+import type { Handshake, HttpReply, Network, Unreachable } from "../../../cluster/wait/network";
 
 export class FakeNetwork implements Network {
   readonly dns = new Map<string, readonly string[] | Unreachable>();

@@ -1,6 +1,6 @@
 // Part of the API server's stand-in: label and field selectors.
-import { textAt, valueAt } from "../../../transforms/fields";
-import type { KubeObject } from "../../../transforms/object";
+import { textAt, valueAt } from "../../../kube/fields";
+import type { KubeObject } from "../../../kube/object";
 
 export class BadSelector extends Error {}
 

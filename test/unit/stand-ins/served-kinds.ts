@@ -1,6 +1,6 @@
 // Part of the API server's stand-in: what discovery lists.
-import { listAt, textAt, valueAt } from "../../../transforms/fields";
-import type { KubeObject } from "../../../transforms/object";
+import { listAt, textAt, valueAt } from "../../../kube/fields";
+import type { KubeObject } from "../../../kube/object";
 
 export interface ServedKind {
   apiVersion: string;

@@ -1,6 +1,6 @@
 // The product's own client and wait loop, on stand-ins for the clock, the API server and the network.
-import { Client } from "../../../cluster/client";
-import { Wait } from "../../../cluster/readiness/wait";
+import { Client } from "../../../cluster/api/client";
+import { Wait } from "../../../cluster/wait/wait";
 import { ApiServer } from "./api-server";
 import { FakeNetwork } from "./network";
 

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { readManifest } from "../../../addons/manifest";
-import { mergeAt, valueAt } from "../../../transforms/fields";
+import { mergeAt, valueAt } from "../../../kube/fields";
+import { tolerates } from "../../../kube/tolerations";
+import { readManifest } from "../../../sources/manifest";
 import { place } from "../../../transforms/placement";
-import { tolerates } from "../../../transforms/tolerations";
 import { object, workload } from "../fixtures/objects";
 
 const TEMPLATE = ["spec", "template", "spec"];

@@ -1,11 +1,11 @@
 // The small rules of Kubernetes and of the provider that the transforms hold.
 import { describe, expect, test } from "vitest";
-import { digestOf } from "../../../transforms/digest";
-import { scopeOf } from "../../../transforms/kinds";
+import { digestOf } from "../../../kube/digest";
+import { scopeOf } from "../../../kube/kinds";
+import { tolerates } from "../../../kube/tolerations";
+import { leaveWaitingToChecks } from "../../../transforms/annotations";
 import { mergePatch } from "../../../transforms/merge";
 import { replicate } from "../../../transforms/replicas";
-import { tolerates } from "../../../transforms/tolerations";
-import { leaveWaitingToChecks } from "../../../transforms/waiting";
 import { crd, object, workload } from "../fixtures/objects";
 import { BUILT_IN_KINDS } from "../stand-ins/served-kinds";
 

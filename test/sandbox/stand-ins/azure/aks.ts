@@ -1,6 +1,6 @@
 // Stand-in for what AKS does around a cluster: its load balancer controller, its admissions enforcer and its Entra login.
 import type { V1Service } from "@kubernetes/client-node";
-import { fieldsAt, listAt, textAt } from "../../../../transforms/fields";
+import { fieldsAt, listAt, textAt } from "../../../../kube/fields";
 import type { Kubectl } from "../../cluster/kubectl";
 import type { Dns } from "../dns";
 import type { Arm } from "./arm";

@@ -1,7 +1,8 @@
 // Stand-in for Azure Resource Manager as the azure-native provider presents it: in memory, with the SDK's argument names.
 // It keeps ARM's documented rules, and words its errors as the provider does. It has never been compared with Azure.
+
 import { randomUUID } from "node:crypto";
-import { type Fields, listAt, textAt } from "../../../../transforms/fields";
+import { type Fields, listAt, textAt } from "../../../../kube/fields";
 import { ArmError } from "./arm-error";
 import { type Directory, OTHER_SUBSCRIPTION, type Stored, SUBSCRIPTION, TENANT } from "./directory";
 import { filledIn } from "./outputs";

@@ -1,9 +1,10 @@
 // The Azure stand-in in a sandbox: ARM on loopback, for the provider plugin, and tied to the sandbox's cluster and DNS.
+
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { load } from "js-yaml";
-import { listAt, textAt, valueAt } from "../../../../transforms/fields";
+import { listAt, textAt, valueAt } from "../../../../kube/fields";
 import { listen } from "../../servers";
 import type { Workspace } from "../../workspace";
 import type { Dns } from "../dns";

@@ -1,5 +1,5 @@
 // Part of the Azure stand-in: what its rules and its outputs may ask of the whole.
-import type { Fields } from "../../../../transforms/fields";
+import type { Fields } from "../../../../kube/fields";
 import type { TypeName } from "./resource-types";
 
 export const SUBSCRIPTION = "11111111-aaaa-4aaa-8aaa-111111111111";

@@ -1,5 +1,5 @@
 // Part of the Azure stand-in: shorthand for what a test finds in Azure before it starts.
-import { type Fields, textAt } from "../../../../transforms/fields";
+import { type Fields, textAt } from "../../../../kube/fields";
 import type { Arm } from "./arm";
 import type { Stored } from "./directory";
 

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { GetManagedClusterResult } from "@pulumi/azure-native/containerservice";
 import type { GetUserAssignedIdentityResult } from "@pulumi/azure-native/managedidentity";
 import type { GetPublicIPAddressResult } from "@pulumi/azure-native/network";
-import { type Fields, textAt, valueAt } from "../../../../transforms/fields";
+import { type Fields, textAt, valueAt } from "../../../../kube/fields";
 import { type Directory, REGION, TENANT } from "./directory";
 import type { TypeName } from "./resource-types";
 

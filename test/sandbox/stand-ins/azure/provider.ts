@@ -1,4 +1,5 @@
 // Stand-in for pulumi-resource-azure-native. The plugin holds no state: it passes each call on to the sandbox's ARM.
+
 import { isDeepStrictEqual } from "node:util";
 import { ResourceProviderService } from "@pulumi/pulumi/proto/provider_grpc_pb";
 import * as rpc from "@pulumi/pulumi/proto/provider_pb";

@@ -1,5 +1,5 @@
 // Part of the Azure stand-in: the writes that ARM's documentation says it refuses.
-import { type Fields, listAt, numberAt, textAt } from "../../../../transforms/fields";
+import { type Fields, listAt, numberAt, textAt } from "../../../../kube/fields";
 import { ArmError } from "./arm-error";
 import type { Directory } from "./directory";
 import type { TypeName } from "./resource-types";

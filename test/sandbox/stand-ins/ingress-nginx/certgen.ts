@@ -1,4 +1,5 @@
 // Stand-in for kube-webhook-certgen, the program of ingress-nginx's two admission Jobs.
+
 import type { V1Secret, V1ValidatingWebhookConfiguration } from "@kubernetes/client-node";
 import { selfSigned } from "../../certificates";
 import { Api, hasStatus } from "../../cluster/api";

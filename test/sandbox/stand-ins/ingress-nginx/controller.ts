@@ -1,4 +1,5 @@
 // Stand-in for ingress-nginx's controller: a small proxy, the admission webhook and the Ingresses' status.
+
 import { readFileSync } from "node:fs";
 import http from "node:http";
 import type { V1Ingress, V1LoadBalancerIngress } from "@kubernetes/client-node";

@@ -1,4 +1,5 @@
 // Part of the ingress-nginx stand-in: the data plane, on ports 80 and 443.
+
 import { X509Certificate } from "node:crypto";
 import http, { type IncomingMessage, type ServerResponse } from "node:http";
 import https from "node:https";

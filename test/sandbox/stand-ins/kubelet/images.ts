@@ -1,4 +1,5 @@
 // Part of the kubelet stand-in: which program plays which image.
+
 import type { V1Container } from "@kubernetes/client-node";
 import { tool } from "../../tools/catalog";
 import type { Bundles } from "../bundle";

@@ -1,4 +1,5 @@
 // Part of the kubelet stand-in: a pod's phase and conditions, from the state of its containers.
+
 import type { V1PodCondition, V1PodStatus } from "@kubernetes/client-node";
 import type { Container } from "./container";
 

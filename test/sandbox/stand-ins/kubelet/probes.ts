@@ -1,4 +1,5 @@
 // Part of the kubelet stand-in: HTTP and TCP readiness probes. Other kinds pass.
+
 import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";

@@ -2,6 +2,7 @@
 // It speaks gRPC directly, as the SDK's provider.main would add most of a second to every run.
 // Diffs and previews are left to the engine, whose defaults match the real provider: any changed input is an
 // update, and a preview runs nothing and leaves the output unknown.
+
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { credentials } from "@grpc/grpc-js";

@@ -1,4 +1,5 @@
 // Part of the Pulumi stand-ins: how a plugin offers its gRPC service to the engine.
+
 import { createServer, type Socket } from "node:net";
 import {
   type handleUnaryCall,

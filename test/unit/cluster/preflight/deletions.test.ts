@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { mergeAt } from "../../../../transforms/fields";
+import { mergeAt } from "../../../../kube/fields";
 import { failureOf } from "../../fixtures/failures";
 import { manifestOf } from "../../fixtures/files";
 import { object, workload } from "../../fixtures/objects";

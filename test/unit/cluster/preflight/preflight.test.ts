@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { namespaceNamed } from "../../../../transforms/object";
+import { namespaceNamed } from "../../../../kube/object";
 import { failureOf } from "../../fixtures/failures";
 import { manifestOf } from "../../fixtures/files";
 import { taintedNodes } from "../../fixtures/nodes";

@@ -1,0 +1,86 @@
+/** What the settings need of an AKS cluster. Each function gives it, or says how to turn it on. */
+
+import { sameInAzure } from "../config/azure/values";
+import { Failure } from "../errors/failure";
+import { partOf } from "./ids";
+
+/** The part of Azure's description of a cluster that we read. */
+export interface AksCluster {
+  readonly id: string;
+  readonly name: string;
+  readonly location: string;
+  readonly nodeResourceGroup?: string;
+  readonly powerState?: { readonly code?: string };
+  readonly identity?: {
+    readonly principalId?: string;
+    readonly userAssignedIdentities?: Readonly<Record<string, { readonly principalId: string }>>;
+  };
+  readonly identityProfile?: Readonly<Record<string, { readonly objectId?: string }>>;
+  readonly oidcIssuerProfile?: { readonly enabled?: boolean; readonly issuerURL?: string };
+  readonly securityProfile?: { readonly workloadIdentity?: { readonly enabled?: boolean } };
+  readonly agentPoolProfiles?: readonly { readonly vnetSubnetID?: string }[];
+}
+
+function refusal(cluster: AksCluster, problem: string, remedy: string): Failure {
+  const where = `AKS cluster ${cluster.name} in resource group ${partOf(cluster.id, "resourceGroups")}`;
+  return new Failure("bad-input", `${where} ${problem}.`, remedy);
+}
+
+function az(cluster: AksCluster, verb: string): string {
+  return `az aks ${verb} --name ${cluster.name} --resource-group ${partOf(cluster.id, "resourceGroups")}`;
+}
+
+/** As it appears in host names. */
+export function regionOf({ location }: Pick<AksCluster, "location">): string {
+  return location.toLowerCase().replaceAll(" ", "");
+}
+
+export function requireRunning(cluster: AksCluster): void {
+  if (cluster.powerState?.code === "Stopped") throw refusal(cluster, "is stopped", az(cluster, "start"));
+}
+
+/** The identity that pulls images, and that pods without one of their own reach storage as. */
+export function kubeletPrincipalOf(cluster: AksCluster): string {
+  const principalId = cluster.identityProfile?.kubeletidentity?.objectId;
+  if (principalId) return principalId;
+  throw refusal(
+    cluster,
+    "has no kubelet identity, which a grant to kubelet needs",
+    `run ${az(cluster, "update")} --enable-managed-identity, or set to: to the object ID of the cluster's service principal.`,
+  );
+}
+
+/** The identity that makes load balancers. `optOut` is the setting that does without it. */
+export function controlPlanePrincipalOf(cluster: AksCluster, optOut: string): string {
+  const [assigned] = Object.values(cluster.identity?.userAssignedIdentities ?? {});
+  const principalId = cluster.identity?.principalId ?? assigned?.principalId;
+  if (principalId) return principalId;
+  throw refusal(
+    cluster,
+    "has no managed identity to give Network Contributor to",
+    `run ${az(cluster, "update")} --enable-managed-identity, or give its service principal that role yourself and set ${optOut} to false.`,
+  );
+}
+
+/** `setting` is what needs a workload identity. */
+export function oidcIssuerOf(cluster: AksCluster, setting: string): string {
+  const issuer = cluster.oidcIssuerProfile?.enabled ? cluster.oidcIssuerProfile.issuerURL : undefined;
+  const injects = cluster.securityProfile?.workloadIdentity?.enabled === true;
+  if (issuer && injects) return issuer;
+  const off = [...(issuer ? [] : ["the OIDC issuer"]), ...(injects ? [] : ["workload identity"])].join(" and ");
+  throw refusal(
+    cluster,
+    `has ${off} turned off, which ${setting} needs`,
+    `${az(cluster, "update")} --enable-oidc-issuer --enable-workload-identity`,
+  );
+}
+
+export function requireNodesIn(cluster: AksCluster, subnetId: string): void {
+  const subnets = [...new Set(cluster.agentPoolProfiles?.flatMap(({ vnetSubnetID }) => vnetSubnetID ?? []))];
+  if (subnets.some((id) => sameInAzure(id, subnetId))) return;
+  const remedy =
+    subnets.length > 0
+      ? `set cluster.aks.subnetId to ${subnets.join(" or ")}.`
+      : "remove cluster.aks.subnetId: AKS manages this cluster's network itself.";
+  throw refusal(cluster, `has no nodes in the subnet ${subnetId}`, remedy);
+}

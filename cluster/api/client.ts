@@ -1,0 +1,218 @@
+import { setFlagsFromString } from "node:v8";
+import { type Fields, isFields, listAt, textAt, valueAt } from "../../kube/fields";
+import { FIELD_MANAGER } from "../../kube/marks";
+import { groupOf, isKubeObject, type KubeObject, type ObjectRef, refTo } from "../../kube/object";
+import { ApiError, refusedRequest } from "./api-error";
+import type { ApiReply, ApiRequest, Transport } from "./transport";
+
+type Kind = Pick<ObjectRef, "apiVersion" | "kind">;
+
+export interface Query extends Kind {
+  /** All namespaces when absent. */
+  readonly namespace?: string;
+  readonly labelSelector?: string;
+  readonly fieldSelector?: string;
+}
+
+interface Served {
+  readonly root: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+}
+
+const PAGE_SIZE = 500;
+
+/** Any kind of object, by discovery. For reads, a kind that is not served yet simply has no objects. */
+export class Client {
+  private readonly discovery = new Map<string, Promise<unknown>>();
+
+  constructor(private readonly transport: Transport) {}
+
+  async get(ref: ObjectRef): Promise<KubeObject | undefined> {
+    const collection = await this.collection(ref);
+    const found = collection && (await this.read(`${collection}/${encodeURIComponent(ref.name)}`));
+    return isKubeObject(found) ? found : undefined;
+  }
+
+  async list(query: Query): Promise<KubeObject[]> {
+    const objects: KubeObject[] = [];
+    for await (const page of this.pages(query)) for (const object of page) objects.push(object);
+    return objects;
+  }
+
+  /** A list, one page at a time, for those too long to hold. */
+  async *pages(query: Query): AsyncGenerator<KubeObject[]> {
+    const { apiVersion, kind, labelSelector = "", fieldSelector = "" } = query;
+    const collection = await this.collection(query);
+    if (!collection) return;
+    const parameters = new URLSearchParams({ labelSelector, fieldSelector, limit: String(PAGE_SIZE) });
+    for (;;) {
+      const reply = await this.send({ method: "GET", path: `${collection}?${parameters}` }, [404, 410]);
+      if (reply.status === 404 && !parameters.has("continue")) return;
+      if (reply.status >= 400) throw brokenList(kind, reply.status);
+      const page = parse(reply);
+      // The items of a built-in list do not say what they are.
+      yield listAt(page, "items")
+        .filter(isFields)
+        .map((item) => ({ apiVersion, kind, ...item }))
+        .filter(isKubeObject);
+      const next = textAt(page, "metadata", "continue");
+      if (!next) return;
+      parameters.set("continue", next);
+      // By default V8 lets the heap grow to four times what is live, which over many pages is 200 MB of garbage.
+      setFlagsFromString("--heap-growing-percent=30");
+    }
+  }
+
+  /** Undefined for a kind that is not served. */
+  async isNamespaced(kind: Kind): Promise<boolean | undefined> {
+    return (await this.discover(kind))?.namespaced;
+  }
+
+  /** The CRD behind a kind, if it has one. */
+  async definitionOf(kind: Kind): Promise<KubeObject | undefined> {
+    const served = await this.discover(kind);
+    if (!served) return undefined;
+    const name = `${served.plural}.${groupOf(kind.apiVersion)}`;
+    return this.get({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name });
+  }
+
+  async logTail(pod: KubeObject, container: string, previous: boolean): Promise<string> {
+    const query = new URLSearchParams({ container, previous: String(previous), tailLines: "5", limitBytes: "4096" });
+    return (await this.send({ method: "GET", path: `${await this.pathOf(refTo(pod))}/log?${query}` })).body;
+  }
+
+  /** Such as v1.34.1+k3s1. */
+  async serverVersion(): Promise<string | undefined> {
+    return textAt(await this.read("/version"), "gitVersion");
+  }
+
+  /** Throws while the API server is starting or stopping. */
+  async requireReady(): Promise<void> {
+    await this.send({ method: "GET", path: "/readyz" });
+  }
+
+  /** The API server's clock, in milliseconds but exact to the second. */
+  async serverTime(): Promise<number> {
+    const time = Date.parse((await this.send({ method: "GET", path: "/version" })).date ?? "");
+    if (!Number.isNaN(time)) return time;
+    throw new ApiError(
+      "the API server's reply has no Date header",
+      false,
+      "make the proxy in front of it pass that header on.",
+    );
+  }
+
+  /** Sends the object through admission and stores nothing. The time limit makes the server name a webhook that hangs. */
+  async dryRunCreate(object: KubeObject): Promise<unknown> {
+    const path = `${await this.servedCollection(refTo(object))}?dryRun=All&timeout=10s`;
+    return parse(await this.send({ method: "POST", path, body: object }));
+  }
+
+  /** Fails with a conflict if the object exists. */
+  async create(object: KubeObject): Promise<void> {
+    const path = `${await this.servedCollection(refTo(object))}?fieldManager=${FIELD_MANAGER}`;
+    await this.send({ method: "POST", path, body: object });
+  }
+
+  /** Has the API server validate an apply, and stores nothing. */
+  async dryRunApply(object: KubeObject): Promise<void> {
+    const path = `${await this.pathOf(refTo(object))}?fieldManager=${FIELD_MANAGER}&force=true&dryRun=All`;
+    await this.send({ method: "PATCH", path, body: object, contentType: "application/apply-patch+yaml" });
+  }
+
+  async apply(object: KubeObject): Promise<void> {
+    const path = `${await this.pathOf(refTo(object))}?fieldManager=${FIELD_MANAGER}&force=true`;
+    await this.send({ method: "PATCH", path, body: object, contentType: "application/apply-patch+yaml" });
+  }
+
+  async patch(ref: ObjectRef, body: Fields): Promise<void> {
+    await this.send({
+      method: "PATCH",
+      path: await this.pathOf(ref),
+      body,
+      contentType: "application/merge-patch+json",
+    });
+  }
+
+  /** Fails with a conflict if the object has changed since it was read. */
+  async replaceStatus(object: KubeObject): Promise<void> {
+    await this.send({ method: "PUT", path: `${await this.pathOf(refTo(object))}/status`, body: object });
+  }
+
+  /** Deletes this very object, never a successor of the same name. By default a Job's pods would be left behind. */
+  async delete(object: KubeObject): Promise<void> {
+    const body = { preconditions: { uid: object.metadata.uid }, propagationPolicy: "Background" };
+    await this.send({ method: "DELETE", path: await this.pathOf(refTo(object)), body }, [404]);
+  }
+
+  private async send(request: ApiRequest, alsoFine: readonly number[] = []): Promise<ApiReply> {
+    const reply = await this.transport(request);
+    if ((reply.status >= 200 && reply.status < 300) || alsoFine.includes(reply.status)) return reply;
+    const refusal = reply.body.startsWith("{") ? parse(reply) : undefined;
+    const message = textAt(refusal, "message") ?? reply.body.trim().slice(0, 200);
+    throw refusedRequest(reply.status, message, textAt(refusal, "reason"));
+  }
+
+  private async read(path: string): Promise<unknown> {
+    const reply = await this.send({ method: "GET", path }, [404]);
+    return reply.status === 404 ? undefined : parse(reply);
+  }
+
+  private async pathOf(ref: ObjectRef): Promise<string> {
+    return `${await this.servedCollection(ref)}/${encodeURIComponent(ref.name)}`;
+  }
+
+  private async servedCollection(query: Query): Promise<string> {
+    const collection = await this.collection(query);
+    if (collection) return collection;
+    throw new ApiError(`${query.kind} (${query.apiVersion}) is not served yet`, true, "install its CRD.");
+  }
+
+  private async collection(query: Query): Promise<string | undefined> {
+    const served = await this.discover(query);
+    const scope = served?.namespaced && query.namespace ? `/namespaces/${encodeURIComponent(query.namespace)}` : "";
+    return served && `${served.root}${scope}/${served.plural}`;
+  }
+
+  /** An apiVersion of `<group>/` means the group's preferred version. */
+  private async discover({ apiVersion, kind }: Kind): Promise<Served | undefined> {
+    if (apiVersion.endsWith("/")) {
+      const preferred = textAt(await this.read(`/apis/${apiVersion.slice(0, -1)}`), "preferredVersion", "groupVersion");
+      return preferred ? this.discover({ apiVersion: preferred, kind }) : undefined;
+    }
+    const root = apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+    const answer = this.discovery.get(root) ?? this.read(root);
+    this.discovery.set(root, answer);
+    let served: Served | undefined;
+    try {
+      for (const resource of listAt(await answer, "resources")) {
+        const plural = textAt(resource, "name");
+        if (textAt(resource, "kind") !== kind || !plural || plural.includes("/")) continue;
+        served = { root, plural, namespaced: valueAt(resource, "namespaced") === true };
+      }
+      return served;
+    } finally {
+      // Only a hit is remembered: a CRD may be established a moment from now.
+      if (!served) this.discovery.delete(root);
+    }
+  }
+}
+
+/** Its earlier pages are of a state that the server no longer has, so the wait around it must start it again. */
+function brokenList(kind: string, status: number): ApiError {
+  const message = `the API server answered ${status}: the list of ${kind} objects expired before its last page`;
+  return new ApiError(message, true, "check the API server's health.", status);
+}
+
+function parse({ body }: ApiReply): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    throw new ApiError(
+      "the API server's reply is not JSON",
+      false,
+      "check the context's server address, and any proxy.",
+    );
+  }
+}

@@ -1,0 +1,30 @@
+/** Which cluster a connection leads to. A context's name does not tell: every k3s calls its context `default`. */
+import { Failure } from "../../errors/failure";
+import { textAt } from "../../kube/fields";
+import { namespaceNamed, refTo } from "../../kube/object";
+import type { Client } from "./client";
+
+/** Set to a cluster's ID for one run, it moves a stack to that cluster. */
+export const NEW_CLUSTER_VARIABLE = "CLUSTER_ADDONS_NEW_CLUSTER";
+
+/** The UID of kube-system. It outlives a new address or CA, and differs for a cluster that was made again. */
+export async function clusterIdOf(client: Client): Promise<string> {
+  const id = textAt(await client.get(refTo(namespaceNamed("kube-system"))), "metadata", "uid");
+  if (id) return id;
+  throw new Failure("cannot-check", "The server has no kube-system namespace.", "check the context's server address.");
+}
+
+export function isAcceptedAsNew(clusterId: string): boolean {
+  return process.env[NEW_CLUSTER_VARIABLE] === clusterId;
+}
+
+export function requireSameCluster(recorded: string, found: string): void {
+  if (recorded === found || isAcceptedAsNew(found)) return;
+  throw new Failure(
+    "bad-input",
+    "The kubeconfig's context leads to another cluster than this stack's. Nothing was changed there.\n" +
+      `  the stack's cluster: ${recorded}\n  the context's:       ${found}`,
+    "point KUBECONFIG at the stack's cluster. Only if that cluster is gone and this one replaces it, run " +
+      `pulumi up --refresh once with ${NEW_CLUSTER_VARIABLE}=${found}.`,
+  );
+}

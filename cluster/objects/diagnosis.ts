@@ -1,0 +1,63 @@
+/** Explains an object that is not ready by its pods, their events and their logs. */
+import type { KubeObject } from "../../kube/object";
+import { isKind, type Live, viewsOf } from "../../kube/views";
+import { ApiError } from "../api/api-error";
+import type { Client } from "../api/client";
+import { isHealthy, newestEvent, type Trouble, troubleOf } from "./pod-trouble";
+import { POD_CONTROLLERS } from "./workload-judges";
+import { selectorOf } from "./workload-pods";
+
+export async function newestWarning(client: Client, { metadata }: KubeObject): Promise<string | undefined> {
+  const fieldSelector = `involvedObject.uid=${metadata.uid},type=Warning`;
+  const events = await client.list({ apiVersion: "v1", kind: "Event", namespace: metadata.namespace, fieldSelector });
+  return newestEvent(viewsOf("Event", events));
+}
+
+export async function diagnosePod(client: Client, pod: Live<"Pod">): Promise<Trouble> {
+  return withLog(client, pod, troubleOf(pod) ?? { words: (await newestWarning(client, pod)) ?? startingWords(pod) });
+}
+
+/** Adds the pod's name, and the last log lines where the trouble points at a log. */
+export async function withLog(client: Client, pod: Live<"Pod">, trouble: Trouble): Promise<Trouble> {
+  const log = trouble.log ? `; ${await lastLines(client, pod, trouble.log)}` : "";
+  return { words: `pod ${pod.metadata.name}: ${trouble.words}${log}`, remedy: trouble.remedy };
+}
+
+export async function diagnoseWorkload(client: Client, workload: KubeObject): Promise<Trouble | undefined> {
+  if (isKind(workload, "Pod")) return diagnosePod(client, workload);
+  const labelSelector = isKind(workload, ...POD_CONTROLLERS, "Job") && selectorOf(workload);
+  if (!labelSelector) return undefined;
+  const { namespace } = workload.metadata;
+  const pods = viewsOf("Pod", await client.list({ apiVersion: "v1", kind: "Pod", namespace, labelSelector }));
+  const stuck = pods.filter((pod) => !isHealthy(pod) && !pod.metadata.deletionTimestamp);
+  const newestFirst = stuck.toSorted((a, b) => createdAt(b).localeCompare(createdAt(a)));
+  const culprit = newestFirst.find(troubleOf) ?? newestFirst[0];
+  if (culprit) return diagnosePod(client, culprit);
+  // If there is no such pod, admission may have refused to create it. The controller says so in an event.
+  const words = await newestWarning(client, workload);
+  return words ? { words } : undefined;
+}
+
+function createdAt(pod: Live<"Pod">): string {
+  return pod.metadata.creationTimestamp ?? "";
+}
+
+function startingWords(pod: Live<"Pod">): string {
+  const phase = pod.status?.phase ?? "Pending";
+  return phase === "Running" ? "running, not ready yet" : phase === "Pending" ? "starting" : phase;
+}
+
+async function lastLines(
+  client: Client,
+  pod: Live<"Pod">,
+  { container, previous }: NonNullable<Trouble["log"]>,
+): Promise<string> {
+  try {
+    const lines = (await client.logTail(pod, container, previous)).trim().split("\n").join(" | ");
+    return lines ? `last log lines: ${lines}` : "it logged nothing";
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    // The kubelet is often out of the API server's reach, which must not hide the trouble itself.
+    return `its log cannot be read (${error.message})`;
+  }
+}

@@ -1,0 +1,51 @@
+/** What `status` says of a stack's objects. */
+
+import { hasLostMark, holderOf, OWNER_ANNOTATION } from "../../../kube/marks";
+import { annotationOf, identityOf, type KubeObject, nameOf, refTo } from "../../../kube/object";
+import { failed, ready, type Verdict } from "../../../kube/verdict";
+import type { Client } from "../../api/client";
+import type { DeletionGuard } from "../../tasks/guard-deletion";
+import type { Finding } from "../../tasks/health";
+import { describeDrift, driftOf } from "./drift";
+import { type Pair, readPairs } from "./pairs";
+
+/** One finding for each object that has drifted, or one for them all. */
+export async function checkObjects(
+  client: Client,
+  stored: readonly KubeObject[],
+  guards: readonly DeletionGuard[],
+): Promise<Finding[]> {
+  const wanted = [...stored, ...droppedByRefresh(stored, guards)];
+  if (wanted.length === 0) return [];
+  const pairs = await readPairs(client, wanted);
+  const findings = pairs.map((pair) => ({ check: nameOf(pair.wanted), verdict: judgeObject(pair) }));
+  // Several parts may list one Namespace.
+  const wrong = new Map(findings.filter(({ verdict }) => verdict.state !== "ready").map((one) => [one.check, one]));
+  return wrong.size > 0
+    ? [...wrong.values()]
+    : [{ check: "the objects", verdict: ready("all are as they were applied") }];
+}
+
+/** `pulumi refresh` takes a missing object out of the state, but its guard still names it. */
+function droppedByRefresh(stored: readonly KubeObject[], guards: readonly DeletionGuard[]): KubeObject[] {
+  // The provider gives a namespace to an object whose CRD was not there when it first saw it, so both forms count.
+  const known = new Set([
+    ...stored.flatMap((object) => [identityOf(object), identityOf({ ...refTo(object), namespace: undefined })]),
+    ...guards.flatMap(({ unchecked = [] }) => unchecked),
+  ]);
+  return guards
+    .flatMap(({ objects, kept }) => [...objects, ...kept])
+    .filter((ref) => !known.has(identityOf(ref)))
+    .map(({ apiVersion, kind, ...metadata }) => ({ apiVersion, kind, metadata }));
+}
+
+function judgeObject({ wanted, live }: Pair): Verdict {
+  const mark = annotationOf(wanted, OWNER_ANNOTATION);
+  if (live && mark && annotationOf(live, OWNER_ANNOTATION) !== mark && !hasLostMark(live)) {
+    return failed(`it has another owner (${holderOf(live)})`, "run pulumi preview, which names the ways out.");
+  }
+  const problems = describeDrift(driftOf(wanted, live));
+  return problems.length === 0
+    ? ready("")
+    : failed(problems.join("\n"), "run pulumi up --refresh, which puts it back.");
+}

@@ -1,0 +1,137 @@
+/** Which differences between a live object and ours are drift, and how Pulumi is made to put them back. Pure. */
+
+import { Failure } from "../../../errors/failure";
+import { indentedList } from "../../../errors/wording";
+import { mergeAt, numberAt, valueAt } from "../../../kube/fields";
+import { holdingField, holdingsOf, type Manager } from "../../../kube/managed-fields";
+import { isBareNamespace, isKept, isShared } from "../../../kube/marks";
+import { annotate, annotationOf, groupKind, isUnchecked, type KubeObject } from "../../../kube/object";
+import { FORCE_ANNOTATION, overrule } from "../../../transforms/annotations";
+import { type Difference, differencesOf } from "./differences";
+
+export interface Drift {
+  /** The object is absent, or on its way out. */
+  readonly missing: boolean;
+  /** What a person has changed or added, in words. An update of the object undoes it. */
+  readonly edits: readonly string[];
+  /** The paths of fields that the object lacks. A field that is new in the manifest looks the same. */
+  readonly removed: readonly string[];
+  /** No fault, but an update must be forced: the manifest changes a field that we share with a person's tool. */
+  readonly contested: boolean;
+}
+
+const NO_DRIFT: Drift = { missing: false, edits: [], removed: [], contested: false };
+const SCALED_KINDS = ["Deployment.apps", "StatefulSet.apps", "ReplicaSet.apps", "ReplicationController"];
+
+/** A field that a controller has taken over is no drift. */
+export function driftOf(wanted: KubeObject, live: KubeObject | undefined): Drift {
+  if (isUnchecked(wanted)) return NO_DRIFT;
+  if (!live || live.metadata.deletionTimestamp) return { ...NO_DRIFT, missing: true };
+  if (isBareNamespace(wanted)) return NO_DRIFT;
+  const scaledAway = isScaledAway(live);
+  const differences = differencesOf(wanted, live).filter((difference) => !(scaledAway && isReplicas(difference)));
+  const ours = holdingsOf(live).find(({ manager }) => manager.role === "us")?.manager;
+  const edits = differences.flatMap((difference) =>
+    difference.change !== "removed" && isEdit(difference, wanted, ours)
+      ? [`${difference.path} was ${difference.change} with ${difference.by.name}`]
+      : [],
+  );
+  return {
+    missing: false,
+    contested: differences.some((one) => one.change === "contested" && one.by.role === "person"),
+    edits: [...(scaledAway ? ["it was scaled to 0"] : []), ...edits],
+    // Every stack writes a shared Namespace under the same field manager, and so removes the other stacks' labels.
+    removed: isShared(wanted) ? [] : differences.filter(({ change }) => change === "removed").map(({ path }) => path),
+  };
+}
+
+function isReplicas({ path }: Difference): boolean {
+  return path === "spec.replicas";
+}
+
+function isEdit(difference: Extract<Difference, { by: Manager }>, wanted: KubeObject, ours?: Manager): boolean {
+  const { change, path, by } = difference;
+  if (by.role !== "person" || change === "contested") return false;
+  if (change === "changed") return true;
+  // Labels, annotations and data keys that people add are theirs to keep, and so is what an adopted object came with.
+  const altersBehaviour = /^(spec|webhooks)\b/.test(path) && !/\.metadata\b/.test(path) && !isReplicas(difference);
+  const isSinceOurs = (by.time ?? "") >= (ours?.time ?? "");
+  // Pulumi's provider removes kubectl's fields at an update, and no other tool's.
+  const removable = by.name.startsWith("kubectl") && by.subresource === undefined && !isKept(wanted);
+  return altersBehaviour && isSinceOurs && removable;
+}
+
+function replicaHolders(live: KubeObject): Manager["role"][] {
+  return holdingField(holdingField(holdingsOf(live), "spec"), "replicas").map(({ manager }) => manager.role);
+}
+
+/** Also where the manifest leaves the number open. Any other number is then the operator's to choose. */
+function isScaledAway(live: KubeObject): boolean {
+  // After `pulumi refresh` the state has the 0 too, so only our holding the field shows that the manifest asks for it.
+  return isAtZero(live) && replicaHolders(live).every((role) => role === "person");
+}
+
+export function isAtZero(workload: KubeObject): boolean {
+  return SCALED_KINDS.includes(groupKind(workload)) && numberAt(workload, "spec", "replicas") === 0;
+}
+
+/** One line for each way in which the object has drifted. */
+export function describeDrift({ missing, edits, removed }: Drift): string[] {
+  return missing ? ["missing"] : [...edits, ...removed.map((path) => `${path} was removed`)];
+}
+
+export const REFRESH_REMEDY = "run pulumi up --refresh, which puts them back.";
+
+/** For drift that Pulumi's state does not know of, and that an update without a refresh therefore leaves. */
+export function driftFailure(problems: readonly string[]): Failure {
+  return new Failure(
+    "not-ready",
+    `The cluster no longer has what the stack's state has:\n${indentedList(problems)}`,
+    REFRESH_REMEDY,
+  );
+}
+
+export const RESTORED_ANNOTATION = "cluster-addons/restored";
+
+/** What an object gets beside the plan's fields, so that Pulumi can write it. With any of it, the write is forced. */
+export interface Restoration {
+  /** When it was last put back. Absent where it only shares fields with kubectl or Helm, as after an adoption. */
+  readonly time?: string;
+  /** The manifest names no number of replicas, so the default must be written out to undo a scaling to 0. */
+  readonly oneReplica: boolean;
+}
+
+/**
+ * Pulumi updates only what differs from its state, so an edited object is stamped with the time. Later runs repeat the
+ * annotations that they find in the cluster, since taking them off would be another change.
+ */
+export function restorationOf(
+  wanted: KubeObject,
+  live: KubeObject,
+  drift: Drift,
+  now: string,
+): Restoration | undefined {
+  if (isBareNamespace(wanted)) return undefined;
+  const time = drift.edits.length > 0 ? now : annotationOf(live, RESTORED_ANNOTATION);
+  if (!time && !drift.contested && !annotationOf(live, FORCE_ANNOTATION)) return undefined;
+  const needsDefault = time !== undefined && (isScaledAway(live) || replicaHolders(live).includes("us"));
+  return { time, oneReplica: leavesReplicasOpen(wanted) && needsDefault };
+}
+
+export function withRestoration(object: KubeObject, restoration: Restoration | undefined): KubeObject {
+  if (!restoration) return object;
+  const { time, oneReplica } = restoration;
+  const stamped = overrule(time ? annotate(object, { [RESTORED_ANNOTATION]: time }) : object);
+  return oneReplica ? mergeAt(stamped, ["spec"], { replicas: 1 }) : stamped;
+}
+
+/** The inputs that `withRestoration` may have added to an object, as Pulumi writes paths. */
+export function restorationPaths(object: KubeObject): string[] {
+  if (isBareNamespace(object)) return [];
+  const annotations = [RESTORED_ANNOTATION, FORCE_ANNOTATION].map((key) => `metadata.annotations["${key}"]`);
+  return leavesReplicasOpen(object) ? [...annotations, "spec.replicas"] : annotations;
+}
+
+function leavesReplicasOpen(object: KubeObject): boolean {
+  return SCALED_KINDS.includes(groupKind(object)) && valueAt(object, "spec", "replicas") === undefined;
+}

@@ -1,0 +1,41 @@
+/** Reads the live objects that a plan or a state names. */
+
+import { listAt, mergeAt, textAt } from "../../../kube/fields";
+import { type KubeObject, refTo } from "../../../kube/object";
+import { FORBIDDEN, ifAllowed } from "../../api/api-error";
+import type { Client } from "../../api/client";
+import { getAll } from "../../api/get-all";
+import { isAtZero } from "./drift";
+
+/** An object as we apply it, and what the cluster has under its name. */
+export interface Pair {
+  readonly wanted: KubeObject;
+  readonly live: KubeObject | undefined;
+}
+
+export async function readPairs(client: Client, objects: readonly KubeObject[]): Promise<Pair[]> {
+  const found = await getAll(client, objects.map(refTo));
+  return Promise.all(
+    objects.map(async (wanted, index) => {
+      const live = found[index];
+      return { wanted, live: live && isAtZero(live) ? await withAutoscaler(client, live) : live };
+    }),
+  );
+}
+
+/**
+ * The API server records no manager for a scaling to 0, so a person's looks like KEDA's. KEDA, like any autoscaler, leaves a
+ * HorizontalPodAutoscaler, which is entered here as the manager of the replicas.
+ */
+async function withAutoscaler(client: Client, workload: KubeObject): Promise<KubeObject> {
+  const { name, namespace } = workload.metadata;
+  const all = await ifAllowed(
+    client.list({ apiVersion: "autoscaling/v2", kind: "HorizontalPodAutoscaler", namespace }),
+  );
+  const targets = (autoscaler: KubeObject): boolean =>
+    textAt(autoscaler, "spec", "scaleTargetRef", "kind") === workload.kind &&
+    textAt(autoscaler, "spec", "scaleTargetRef", "name") === name;
+  if (all === FORBIDDEN || !all.some(targets)) return workload;
+  const entry = { manager: "its autoscaler", subresource: "scale", fieldsV1: { "f:spec": { "f:replicas": {} } } };
+  return mergeAt(workload, ["metadata"], { managedFields: [...listAt(workload, "metadata", "managedFields"), entry] });
+}

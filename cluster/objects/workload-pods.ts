@@ -1,0 +1,97 @@
+/** Finds the pods of workloads. */
+import { isKind, type Live, viewsOf } from "../../kube/views";
+import { FORBIDDEN, ifAllowed } from "../api/api-error";
+import type { Client } from "../api/client";
+import type { PodController } from "./workload-judges";
+
+/** Workloads in more namespaces than this share one list of the whole cluster. */
+const MOST_NAMESPACES = 3;
+/** Keeps a request's URL within what proxies accept. */
+const MOST_LABEL_VALUES = 100;
+
+interface Requirement {
+  readonly key: string;
+  readonly operator: string;
+  readonly values?: readonly string[];
+}
+
+function requirementsOf(workload: PodController | Live<"Job">): Requirement[] {
+  const selector = isKind(workload, "ReplicationController")
+    ? { matchLabels: workload.spec?.selector }
+    : workload.spec?.selector;
+  return [
+    ...Object.entries(selector?.matchLabels ?? {}).map(([key, value]) => ({ key, operator: "In", values: [value] })),
+    ...(selector?.matchExpressions ?? []),
+  ];
+}
+
+function formatRequirement({ key, operator, values = [] }: Requirement): string {
+  if (operator === "Exists") return key;
+  if (operator === "DoesNotExist") return `!${key}`;
+  if (operator === "In" && values.length === 1) return `${key}=${values[0]}`;
+  return `${key} ${operator.toLowerCase()} (${values.join(",")})`;
+}
+
+/** As the `labelSelector` of a list request. */
+export function selectorOf(workload: PodController | Live<"Job">): string {
+  return requirementsOf(workload).map(formatRequirement).join(",");
+}
+
+function meets({ metadata }: Live<"Pod">, { key, operator, values = [] }: Requirement): boolean {
+  const value = metadata.labels?.[key];
+  const found = value !== undefined && (operator === "Exists" || operator === "DoesNotExist" || values.includes(value));
+  return found === (operator === "In" || operator === "Exists");
+}
+
+/** Labels alone do not decide: a chart's Job often has the labels that its Deployment selects. */
+function podFilter(workload: PodController): (pod: Live<"Pod">) => boolean {
+  const { name, namespace } = workload.metadata;
+  const requirements = requirementsOf(workload);
+  return (pod) => {
+    if (pod.metadata.namespace !== namespace || !requirements.every((each) => meets(pod, each))) return false;
+    const owner = pod.metadata.ownerReferences?.find(({ controller }) => controller);
+    if (!owner) return true;
+    // A Deployment's ReplicaSets have its name and a hash.
+    return workload.kind === "Deployment"
+      ? owner.kind === "ReplicaSet" && owner.name.replace(/-[^-]+$/, "") === name
+      : owner.uid === workload.metadata.uid;
+  };
+}
+
+/** One selector that takes in the pods of all these workloads, by the label keys that all of them select on. */
+function sharedSelector(workloads: readonly PodController[]): string {
+  const all = workloads.map((workload) => requirementsOf(workload).filter(({ operator }) => operator === "In"));
+  return [...new Set(all[0]?.map(({ key }) => key))]
+    .flatMap((key) => {
+      const each = all.map((requirements) => requirements.find((one) => one.key === key)?.values);
+      const values = [...new Set(each.flatMap((some) => some ?? []))];
+      if (each.includes(undefined) || values.length > MOST_LABEL_VALUES) return [];
+      return formatRequirement({ key, operator: "In", values });
+    })
+    .join(",");
+}
+
+/** Each workload's running pods, without those that are being deleted. More workloads do not take more requests. */
+export async function runningPodsOf(
+  client: Client,
+  workloads: readonly PodController[],
+): Promise<ReadonlyMap<PodController, readonly Live<"Pod">[]>> {
+  const found = new Map<PodController, Live<"Pod">[]>();
+  async function collect(namespace: string | undefined): Promise<void> {
+    const inScope = workloads.filter(({ metadata }) => !namespace || metadata.namespace === namespace);
+    const filters = inScope.map((workload) => ({ workload, isOwn: podFilter(workload) }));
+    const selectors = { labelSelector: sharedSelector(inScope), fieldSelector: "status.phase=Running" };
+    for await (const page of client.pages({ apiVersion: "v1", kind: "Pod", namespace, ...selectors })) {
+      const pods = viewsOf("Pod", page).filter(({ metadata }) => !metadata.deletionTimestamp);
+      for (const { workload, isOwn } of filters) {
+        found.set(workload, [...(found.get(workload) ?? []), ...pods.filter(isOwn)]);
+      }
+    }
+  }
+  const namespaces = [...new Set(workloads.map(({ metadata }) => metadata.namespace))];
+  // A user may have the right to list pods in these namespaces only.
+  if (namespaces.length <= MOST_NAMESPACES || (await ifAllowed(collect(undefined))) === FORBIDDEN) {
+    await Promise.all(namespaces.map(collect));
+  }
+  return found;
+}

@@ -1,0 +1,156 @@
+/** The pods that a plan leads to, also those that a controller makes at run time. Pure. */
+import { type Fields, fieldsAt, listAt, numberAt, textAt, valueAt, withoutNulls } from "../../../kube/fields";
+import { podSpecPath } from "../../../kube/kinds";
+import { groupKind, type KubeObject, nameOf, type ObjectRef, refTo } from "../../../kube/object";
+import type { Live } from "../../../kube/views";
+import type { Part, Plan } from "../../../plan/stack";
+import { argsOf } from "../../../transforms/containers";
+
+/** Pods that are all alike. */
+export interface PlannedPods {
+  readonly part: string;
+  /** The setting that places them, for messages. */
+  readonly placementSetting: string;
+  readonly name: string;
+  readonly namespace: string | undefined;
+  readonly spec: Fields;
+  /** How many run at once. For a DaemonSet, on each node. */
+  readonly count: number;
+  /** Brief pods end, and can take turns. Occasional ones run at times of their own, and `up` does not wait for them. */
+  readonly life: "lasting" | "daemon" | "brief" | "occasional";
+  /** Once this object exists, brief pods may not have to run again. */
+  readonly outcome?: ObjectRef;
+  /** The parts whose pods are sure to be running when these brief ones start. */
+  readonly after?: readonly string[];
+  /** Whether a pod of that namespace is one of these. */
+  includes(pod: Live<"Pod">): boolean;
+}
+
+type Unplaced = Omit<PlannedPods, "part" | "placementSetting">;
+
+const ENVOY_GROUP = "gateway.envoyproxy.io";
+/** The defaults in Envoy Gateway's and cert-manager's sources. */
+const ENVOY = { requests: { cpu: "100m", memory: "512Mi" } };
+const SHUTDOWN_MANAGER = { requests: { cpu: "10m", memory: "32Mi" } };
+const SOLVER = { cpu: "10m", memory: "64Mi" };
+
+export function plannedPods(plan: Plan, parts: readonly Part[]): PlannedPods[] {
+  return parts
+    .flatMap(({ name: part, objects, placementSetting }) => [
+      ...objects.flatMap(workloadPods).map((pods) => ({ ...pods, part, placementSetting })),
+      ...objects
+        .filter((object) => groupKind(object) === `EnvoyProxy.${ENVOY_GROUP}`)
+        .flatMap((proxy) => proxyPods(proxy, part === "edge" ? plan.edge?.edge.target.proxy : undefined))
+        .map((pods) => ({
+          ...pods,
+          part,
+          placementSetting: (part === "edge" && plan.edge?.controller?.placementSetting) || placementSetting,
+        })),
+      ...(part === "https" ? solverPods(plan, parts) : []).map((pods) => ({ ...pods, part, placementSetting })),
+    ])
+    .filter(({ count }) => count > 0);
+}
+
+/** Whether a pod with this spec is meant to end. */
+export function isBrief(spec: unknown): boolean {
+  return (textAt(spec, "restartPolicy") ?? "Always") !== "Always";
+}
+
+function workloadPods(object: KubeObject): Unplaced[] {
+  const path = podSpecPath(object);
+  if (!path) return [];
+  const { name, namespace } = object.metadata;
+  const spec = withoutNulls(fieldsAt(object, ...path));
+  const pods: Unplaced = {
+    name: nameOf(object),
+    namespace,
+    spec,
+    count: numberAt(object, "spec", "replicas") ?? 1,
+    life: "lasting",
+    includes: (pod) => ownerOf(pod, object.kind) === name,
+  };
+  // A Deployment's ReplicaSets and a CronJob's Jobs have its name and a suffix.
+  const through = (kind: string) => (pod: Live<"Pod">) => ownerOf(pod, kind)?.replace(/-[^-]+$/, "") === name;
+  switch (object.kind) {
+    case "Deployment":
+      return [{ ...pods, includes: through("ReplicaSet") }];
+    case "DaemonSet":
+      return [{ ...pods, count: 1, life: "daemon" }];
+    case "Job":
+      return [{ ...pods, count: parallelismOf(object.spec), life: "brief", outcome: refTo(object) }];
+    case "CronJob": {
+      const suspended = valueAt(object, "spec", "suspend") === true;
+      const count = suspended ? 0 : parallelismOf(valueAt(object, "spec", "jobTemplate", "spec"));
+      return [{ ...pods, count, life: "occasional", includes: through("Job") }];
+    }
+    case "Pod": {
+      const pod = { ...pods, includes: ({ metadata }: KubeObject) => metadata.name === name };
+      return [isBrief(spec) ? { ...pod, life: "brief", outcome: refTo(object) } : pod];
+    }
+    default:
+      return [pods];
+  }
+}
+
+function ownerOf(pod: Live<"Pod">, kind: string): string | undefined {
+  return pod.metadata.ownerReferences?.find((owner) => owner.kind === kind)?.name;
+}
+
+function parallelismOf(job: unknown): number {
+  if (valueAt(job, "suspend") === true) return 0;
+  return Math.min(numberAt(job, "parallelism") ?? 1, numberAt(job, "completions") ?? Infinity);
+}
+
+/** `found` locates the proxy pods of this stack's edge. Any other EnvoyProxy has pods only once a Gateway uses it. */
+function proxyPods(proxy: KubeObject, found: { namespace: string; labelSelector: string } | undefined): Unplaced[] {
+  const deployment = valueAt(proxy, "spec", "provider", "kubernetes", "envoyDeployment");
+  if (!found && valueAt(deployment, "pod") === undefined) return [];
+  const labels = found?.labelSelector.split(",").map((label) => label.split("="));
+  const containers = [
+    { resources: valueAt(deployment, "container", "resources") ?? ENVOY },
+    { resources: SHUTDOWN_MANAGER },
+  ];
+  return [
+    {
+      name: "Envoy's proxy pods",
+      namespace: found?.namespace,
+      spec: { ...fieldsAt(deployment, "pod"), containers, initContainers: listAt(deployment, "initContainers") },
+      count: numberAt(deployment, "replicas") ?? 1,
+      life: found ? "lasting" : "occasional",
+      includes: (pod) => labels?.every(([key = "", value]) => pod.metadata.labels?.[key] === value) ?? false,
+    },
+  ];
+}
+
+/** One for each host, while its HTTP-01 challenge lasts. */
+function solverPods({ https, edge }: Plan, parts: readonly Part[]): Unplaced[] {
+  const [solver] = Object.values(fieldsAt(https?.issuer, "spec", "acme", "solvers", 0, "http01"));
+  if (!https || !solver) return [];
+  const template = fieldsAt(solver, "podTemplate", "spec");
+  const { name, namespace } = https.certificate.metadata;
+  const requests = { cpu: solverRequest(parts, "cpu"), memory: solverRequest(parts, "memory") };
+  return [
+    {
+      name: "the ACME solver pods",
+      namespace,
+      spec: {
+        ...template,
+        nodeSelector: { "kubernetes.io/os": "linux", ...fieldsAt(template, "nodeSelector") },
+        containers: [{ resources: { requests } }],
+      },
+      count: https.settings.hosts.length,
+      life: https.settings.waitForDns ? "brief" : "occasional",
+      outcome: { apiVersion: "v1", kind: "Secret", namespace, name: https.settings.secretName },
+      after: ["cert-manager", "edge", ...(edge?.controller ? [edge.controller.name] : [])],
+      includes: (pod) => ownerOf(pod, "Challenge")?.startsWith(`${name}-`) ?? false,
+    },
+  ];
+}
+
+function solverRequest(parts: readonly Part[], resource: keyof typeof SOLVER): string {
+  const flag = `--acme-http01-solver-resource-request-${resource}`;
+  const words = (parts.find(({ name }) => name === "cert-manager")?.objects ?? [])
+    .flatMap((object) => argsOf(object, "cert-manager-controller"))
+    .flatMap((arg) => arg.split("="));
+  return (words.includes(flag) && words[words.lastIndexOf(flag) + 1]) || SOLVER[resource];
+}

@@ -1,0 +1,26 @@
+/** What is known of a cluster's nodes and pods, for judging scheduling and capacity. */
+
+import { textAt } from "../../../kube/fields";
+import type { NodeRoom } from "./occupancy";
+import type { PlannedPods } from "./planned-pods";
+
+export interface Survey {
+  /** As admission will leave them. */
+  readonly planned: readonly PlannedPods[];
+  /** Brief pods whose outcome exists. */
+  readonly ranBefore: ReadonlySet<PlannedPods>;
+  readonly rooms: readonly NodeRoom[];
+  /** Why the rooms do not hold all of the cluster's pods, if they do not. */
+  readonly uncounted?: string;
+  /** Why a pod that no node takes today may be placed all the same. Each follows "because". */
+  readonly doubts: readonly string[];
+}
+
+export function runningCount(pods: PlannedPods, { rooms }: Survey): number {
+  return rooms.reduce((sum, { running }) => sum + (running.get(pods) ?? 0), 0);
+}
+
+export function doubtsAbout({ spec }: PlannedPods, { doubts }: Survey): string[] {
+  const scheduler = textAt(spec, "schedulerName") || "default-scheduler";
+  return [...doubts, ...(scheduler === "default-scheduler" ? [] : [`the scheduler ${scheduler} has rules of its own`])];
+}

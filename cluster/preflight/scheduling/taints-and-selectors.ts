@@ -1,0 +1,91 @@
+/** Does some node take each pod of the plan, by taints, selectors and affinity? Pure. */
+
+import { indentedList } from "../../../errors/wording";
+import { fieldsAt, listAt } from "../../../kube/fields";
+import type { Live } from "../../../kube/views";
+import { type Findings, merged, refuseUnless } from "../findings";
+import { type Obstacle, obstacles } from "./node-fit";
+import type { PlannedPods } from "./planned-pods";
+import { doubtsAbout, runningCount, type Survey } from "./snapshot";
+
+/** Pods that fit no node for the same reasons, and so share a message. */
+interface Stuck {
+  readonly part: string;
+  readonly setting: string;
+  /** How many nodes have which obstacles, as the message lists them. */
+  readonly why: string;
+  readonly reasons: readonly Obstacle["reason"][];
+  readonly doubts: readonly string[];
+}
+
+export function judgeScheduling(survey: Survey): Findings {
+  const nodes = survey.rooms.map(({ node }) => node);
+  const warnings: string[] = [];
+  const stuck = new Map<string, Stuck & { readonly names: readonly string[] }>();
+  for (const pods of survey.planned) {
+    const perNode = nodes.map((node) => obstacles(pods.spec, node, pods.life === "daemon"));
+    if (perNode.some((found) => found.length === 0)) continue;
+    const clearing = perNode.find((found) => found.every(({ transient }) => transient));
+    if (clearing) {
+      warnings.push(`${pods.name} must wait for a node that has ${clearing.map(({ words }) => words).join(" and ")}.`);
+      continue;
+    }
+    const found: Stuck = {
+      part: pods.part,
+      setting: pods.placementSetting,
+      why: tally(perNode.map((found) => found.map(({ words }) => words).join(", and "))),
+      reasons: [...new Set(perNode.flat().map(({ reason }) => reason))].sort(),
+      doubts: [
+        ...doubtsAbout(pods, survey),
+        ...(isSettled(pods, survey) ? ["no new pod may be needed"] : []),
+        ...(fitsByResources(pods, nodes)
+          ? ["the API server may add a toleration for the resource that it asks for"]
+          : []),
+      ],
+    };
+    const key = JSON.stringify(found);
+    stuck.set(key, { ...found, names: [...(stuck.get(key)?.names ?? []), pods.name] });
+  }
+  const judged = [...stuck.values()].map(({ part, setting, why, reasons, doubts, names }) =>
+    refuseUnless(
+      doubts,
+      `${part} cannot be scheduled: no node fits ${names.join(", ")}.\n${why}\nFix: ${remedy(setting, reasons, nodes)}`,
+    ),
+  );
+  return merged([{ refusals: [], warnings }, ...judged]);
+}
+
+/** A cordon or a taint that came later does not stop pods that run already, or have run. */
+function isSettled(pods: PlannedPods, survey: Survey): boolean {
+  return survey.ranBefore.has(pods) || runningCount(pods, survey) >= pods.count;
+}
+
+/** The admission plugin ExtendedResourceToleration lets a pod that asks for a GPU past the taint of that name. */
+function fitsByResources({ spec, life }: PlannedPods, nodes: readonly Live<"Node">[]): boolean {
+  const added = listAt(spec, "containers")
+    .flatMap((container) => Object.keys(fieldsAt(container, "resources", "limits")))
+    .filter((key) => key.includes("/"))
+    .map((key) => ({ key, operator: "Exists", effect: "NoSchedule" }));
+  const tolerant = { ...spec, tolerations: [...listAt(spec, "tolerations"), ...added] };
+  return added.length > 0 && nodes.some((node) => obstacles(tolerant, node, life === "daemon").length === 0);
+}
+
+function tally(reasons: readonly string[]): string {
+  if (reasons.length === 0) return "  the cluster has no nodes";
+  const counts = new Map<string, number>();
+  for (const reason of reasons.toSorted()) counts.set(reason, (counts.get(reason) ?? 0) + 1);
+  return indentedList(
+    [...counts].map(([reason, count]) => `${count} ${count === 1 ? "node  has" : "nodes have"} ${reason}`),
+  );
+}
+
+function remedy(setting: string, reasons: Stuck["reasons"], nodes: readonly Live<"Node">[]): string {
+  if (nodes.length === 0) return "add a node. If one is on its way, set preflight to false.";
+  if (reasons.includes("node-selector"))
+    return `choose a ${setting}.pool or ${setting}.nodeSelector that some node has, and tolerate its taints under ${setting}.tolerations. A manifest's own selector wins, and takes a patch to change or to drop its object.`;
+  if (reasons.includes("cordoned")) return `uncordon a node, or let ${setting} reach another.`;
+  if (reasons.every((reason) => reason === "node-name")) return "correct the manifest's nodeName, or remove it.";
+  if (!reasons.includes("taint")) return "label a node as the affinity asks, or change the manifest.";
+  const systemPool = nodes.some(({ metadata }) => metadata.labels?.["kubernetes.azure.com/mode"] === "system");
+  return `${systemPool ? `set ${setting}.pool to system, or ` : ""}add a toleration under ${setting}.tolerations, written as the taint is above.`;
+}

@@ -1,0 +1,41 @@
+/**
+ * An edge can serve the certificate before it can reach the routes' Services. If a backend is removed before its endpoints
+ * have arrived, Envoy accepts no new backend for 15 s. That happens when cert-manager creates a solver twice.
+ */
+import * as z from "zod";
+import { sampleOf } from "../../config/hosts";
+import { allOf, progressing, ready, type Verdict } from "../../kube/verdict";
+import { hasReadyEndpoints } from "../objects/services";
+import type { Session } from "../wait/session";
+import { addressesToVisit, type Site } from "./visits";
+
+/** The wait is optional, because the 503 may come from the app itself, whose health is not ours to judge. */
+const OPTIONAL_WAIT_MS = 30_000;
+
+export const backendSchema = z.object({
+  host: z.string(),
+  path: z.string(),
+  namespace: z.string(),
+  service: z.string(),
+});
+
+type Backend = z.output<typeof backendSchema>;
+
+export async function awaitBackends(session: Session, site: Site, backends: readonly Backend[]): Promise<void> {
+  if (site.probe === false) return;
+  await session.wait.atMost(OPTIONAL_WAIT_MS, "the routes", async () =>
+    allOf(await Promise.all(backends.map((backend) => probeBackend(session, site, backend))), ""),
+  );
+}
+
+async function probeBackend({ client, network }: Session, { probe }: Site, backend: Backend): Promise<Verdict> {
+  const { path, namespace, service } = backend;
+  const name = sampleOf(backend.host);
+  const addresses = await addressesToVisit(network, name, probe);
+  if ("error" in addresses) return progressing(`looking up ${name} failed: ${addresses.error}`);
+  const replies = await Promise.all(addresses.map((address) => network.head(address, name, path)));
+  const unavailable = replies.some((reply) => "status" in reply && reply.status === 503);
+  return unavailable && (await hasReadyEndpoints(client, namespace, service))
+    ? progressing(`https://${name}${path} answers 503 while Service ${namespace}/${service} has ready endpoints`)
+    : ready("");
+}

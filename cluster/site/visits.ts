@@ -1,0 +1,73 @@
+import { isIP, isIPv6 } from "node:net";
+import * as z from "zod";
+import { sampleOf } from "../../config/hosts";
+import { refSchema } from "../../kube/object";
+import { about, allOf, CUT_OFF, progressing, type Verdict } from "../../kube/verdict";
+import { dnsRecordsFor, formatRecords } from "../../plan/edge/dns-records";
+import { edgeTargetSchema } from "../../plan/edge/entrance";
+import { type Network, type Unreachable, wasCutOff } from "../wait/network";
+
+/** The hosts on an edge, as the gate, the recovery and the proof know them. */
+export const siteSchema = z.object({
+  edge: edgeTargetSchema,
+  hosts: z.array(z.string()),
+  /** The objects that answer the canary. */
+  hostObjects: z.array(refSchema),
+  marker: z.string(),
+  probe: z.literal([true, false, "ipv4"]),
+});
+
+export type Site = z.output<typeof siteSchema>;
+
+/** A host name, at one of the addresses that DNS gives for it. */
+export interface Visit {
+  readonly name: string;
+  readonly address: string;
+  /** False for an address that is not the edge's: a proxy in front, or somebody else. */
+  readonly direct: boolean;
+}
+
+export function recordsRemedy(hosts: readonly string[], edgeAddresses: readonly string[]): string {
+  return `create these DNS records, and remove any others for these names: ${formatRecords(dnsRecordsFor(hosts, edgeAddresses))}.`;
+}
+
+/** Runs `visit` for every A and AAAA address of every host. */
+export async function visitAll(
+  network: Network,
+  { hosts, probe }: Pick<Site, "hosts" | "probe">,
+  edgeAddresses: readonly string[],
+  visit: (visit: Visit) => Promise<Verdict<unknown>>,
+): Promise<Verdict> {
+  const own = await addressesBehind(network, edgeAddresses);
+  const verdicts = await Promise.all(
+    hosts.map(async (host): Promise<Verdict<unknown>[]> => {
+      const name = sampleOf(host);
+      const addresses = await addressesToVisit(network, name, probe);
+      if (wasCutOff(addresses)) return [about(name, CUT_OFF)];
+      if ("error" in addresses)
+        return [progressing(`looking up ${name} failed: ${addresses.error}`, "check its zone's name servers.")];
+      if (addresses.length > 0)
+        return Promise.all(addresses.map((address) => visit({ name, address, direct: own.includes(address) })));
+      const records = formatRecords(dnsRecordsFor([host], edgeAddresses));
+      return [progressing(`${name} is not in DNS yet; create ${records}`, recordsRemedy(hosts, edgeAddresses))];
+    }),
+  );
+  return allOf(verdicts.flat(), "");
+}
+
+export async function addressesToVisit(
+  network: Network,
+  name: string,
+  probe: Site["probe"],
+): Promise<string[] | Unreachable> {
+  const answer = await network.resolve(name);
+  return "error" in answer ? answer : answer.filter((address) => probe !== "ipv4" || !isIPv6(address));
+}
+
+/** Some clouds give a load balancer a host name. One that does not resolve yet has no addresses. */
+export async function addressesBehind(network: Network, edgeAddresses: readonly string[]): Promise<string[]> {
+  const answers = await Promise.all(
+    edgeAddresses.map((address) => (isIP(address) ? [address] : network.resolve(address))),
+  );
+  return answers.flatMap((answer) => ("error" in answer ? [] : answer));
+}

@@ -1,0 +1,82 @@
+import type { Patch } from "../../config/patches";
+import { Failure } from "../../errors/failure";
+import { travelsWithCrds } from "../../kube/crds";
+import { digestOf } from "../../kube/digest";
+import { CRD } from "../../kube/kinds";
+import { groupKind, nameOf, type ObjectRef, refTo } from "../../kube/object";
+import { allOf } from "../../kube/verdict";
+import { settleObjects } from "../../plan/namespaces";
+import { applyPatches } from "../../plan/patches";
+import type { Source } from "../../sources/source";
+import { loadManifest, type Store } from "../../sources/store";
+import { markCrd } from "../../transforms/annotations";
+import type { Client } from "../api/client";
+import { probeObjects } from "../objects/probes";
+import { decideCrds } from "../preflight/crds";
+import type { Session } from "../wait/session";
+
+/** With several API servers, a CRD is established after 5 s. */
+const STALLED_MS = 15_000;
+
+export interface CrdsTask {
+  readonly source: Source;
+  readonly digest: string;
+  readonly patches?: readonly Patch[];
+  readonly adopt?: boolean;
+}
+
+/** Applies an add-on's CRDs, and returns their names once they are established. Their bodies are read again, to stay out of the state. */
+export async function applyCrds(session: Session, store: Store, task: CrdsTask): Promise<string[]> {
+  const { client, wait } = session;
+  const { source, digest, patches = [], adopt } = task;
+  const manifest = (await loadManifest(source, store)).filter(({ object }) => travelsWithCrds(object));
+  const given = settleObjects(source.addon, manifest, undefined, []);
+  const crds = applyPatches(`addons.${source.addon}`, given, patches).map((crd) => markCrd(crd, source));
+  if (digestOf(crds) !== digest) {
+    throw new Failure(
+      "bad-input",
+      `The CRDs of ${source.addon} changed after this run was planned.`,
+      "run pulumi up again.",
+    );
+  }
+  const subject = `the CRDs of ${source.addon}`;
+  const pairs = await wait.retry(subject, () =>
+    Promise.all(crds.map(async (wanted) => ({ wanted, live: await client.get(refTo(wanted)) }))),
+  );
+  const { apply, keep, notes, refusals } = decideCrds(source.addon, pairs, adopt);
+  if (refusals.length > 0) throw new Failure("bad-input", refusals.join("\n\n"));
+  for (const note of notes) wait.report(note);
+  await Promise.all(apply.map((object) => wait.retry(subject, () => client.apply(object))));
+  const awaited = [...apply, ...keep].filter((object) => groupKind(object) === CRD).map(refTo);
+  await awaitEstablished(session, subject, awaited, apply.map(nameOf));
+  return awaited.map(({ name }) => name);
+}
+
+/** `applied` names the CRDs that this run wrote. Only those may be annotated. */
+async function awaitEstablished(
+  { client, wait }: Session,
+  subject: string,
+  crds: readonly ObjectRef[],
+  applied: readonly string[],
+): Promise<void> {
+  let pending = crds;
+  wait.onStall(STALLED_MS, async () => {
+    for (const ref of pending) if (applied.includes(nameOf(ref))) await touch(client, ref);
+  });
+  await wait.until(subject, async () => {
+    const verdicts = await Promise.all(pending.map((ref) => probeObjects(client, [ref])));
+    // A CRD may be a megabyte long, so one that is established is not read again.
+    pending = pending.filter((_, index) => verdicts[index]?.state !== "ready");
+    return allOf(verdicts, "ready");
+  });
+}
+
+/**
+ * If the API server restarts while it establishes a CRD, it looks at that CRD again only when it changes, or after 5 minutes.
+ * So we add an annotation and remove it.
+ */
+async function touch(client: Client, ref: ObjectRef): Promise<void> {
+  for (const value of ["true", null]) {
+    await client.patch(ref, { metadata: { annotations: { "cluster-addons/touched": value } } });
+  }
+}

@@ -1,0 +1,63 @@
+/** One step of an add-on's install: its objects, then the requests that prove it. */
+import * as z from "zod";
+import { PROBES } from "../../addons/descriptor";
+import { nameOf, refSchema } from "../../kube/object";
+import { ABSENT, about, allOf, failed, progressing, readyWith, type Verdict } from "../../kube/verdict";
+import { type Live, viewOf } from "../../kube/views";
+import type { Client } from "../api/client";
+import { probeCertManager, probeHnc, probeIngressNginx } from "../objects/admission";
+import { resourceProbe } from "../objects/custom-resources";
+import { awaitLeader } from "../objects/leader";
+import { probeObjects } from "../objects/probes";
+import type { Session } from "../wait/session";
+
+export const objectsTaskSchema = z.object({
+  do: z.literal("await-objects"),
+  subject: z.string(),
+  objects: z.array(refSchema),
+  /** Custom resources, which are judged by their conditions only where they have some. */
+  resources: z.array(refSchema).optional(),
+  /** The objects are this stack's own and have been applied, so one that is absent will not come. */
+  applied: z.boolean().optional(),
+  probe: z.object({ addon: z.enum(PROBES), namespace: z.string() }).optional(),
+  /** A serving certificate's Secret, which must be filled. Its CA is the task's result. */
+  secret: refSchema.optional(),
+  /** The Lease that one of the controller's present pods should hold. */
+  lease: refSchema.optional(),
+});
+
+const GONE = failed(
+  "the stack's state has it, but the cluster does not",
+  "if it was deleted, or the cluster was made anew, run pulumi up --refresh.",
+  "absent",
+);
+
+const PROOFS = { "cert-manager": probeCertManager, "ingress-nginx": probeIngressNginx, hnc: probeHnc };
+
+export type ObjectsTask = z.output<typeof objectsTaskSchema>;
+
+export async function awaitObjects(session: Session, task: ObjectsTask): Promise<unknown> {
+  const result = await session.wait.until(task.subject, objectsProbe(session.client, task));
+  if (task.lease) await awaitLeader(session, task.subject, task.lease);
+  return result;
+}
+
+export function objectsProbe(client: Client, task: ObjectsTask): () => Promise<Verdict<unknown>> {
+  const probeResources = resourceProbe(client, task.resources ?? []);
+  return async () => {
+    const ifAbsent = task.applied ? GONE : ABSENT;
+    const [objects, resources] = await Promise.all([probeObjects(client, task.objects, ifAbsent), probeResources()]);
+    const verdict = allOf([objects, ...resources], "ready");
+    if (verdict.state !== "ready") return verdict;
+    if (task.secret)
+      return about(nameOf(task.secret), judgeServingSecret(viewOf("Secret", await client.get(task.secret))));
+    return task.probe ? PROOFS[task.probe.addon](client, task.probe.namespace) : verdict;
+  };
+}
+
+function judgeServingSecret(secret: Live<"Secret"> | undefined): Verdict<string | undefined> {
+  if (!secret) return ABSENT;
+  const missing = ["tls.crt", "tls.key", "ca.crt"].filter((key) => !secret.data?.[key]);
+  if (missing.length > 0) return progressing(`it has no ${missing.join(", ")} yet`, "look at cert-manager's log.");
+  return readyWith(secret.data?.["ca.crt"], "filled");
+}

@@ -1,0 +1,98 @@
+/**
+ * Two stacks that start to install one add-on at the same moment both find its objects free, since no mark exists yet.
+ * So each first creates a Lease that is named after the add-on's first object, which the API server grants only once.
+ */
+
+import { Failure } from "../../errors/failure";
+import { digestOf } from "../../kube/digest";
+import { textAt } from "../../kube/fields";
+import { markedStackOf } from "../../kube/marks";
+import { identityOf, type KubeObject, type ObjectRef, refTo } from "../../kube/object";
+import { FORBIDDEN, ifAllowed } from "../api/api-error";
+import type { Client } from "../api/client";
+import type { Session } from "../wait/session";
+
+/** By then the objects exist, and their marks keep other stacks out. The Lease of a run that died blocks no longer. */
+const LEASE_SECONDS = 1800;
+const LEASES = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace: "default" };
+const HOLDER_LABEL = "cluster-addons/claimed-by";
+
+export interface Claimant {
+  /** `<project>/<stack>`. */
+  readonly stack: string;
+  /** A stack may have several ClusterAddons. */
+  readonly component: string;
+}
+
+export interface Claims extends Claimant {
+  /** The stacks whose objects this one takes over. */
+  readonly succeeds: readonly string[];
+  readonly parts: readonly { readonly name: string; readonly firstObject: ObjectRef }[];
+}
+
+export async function claimParts(session: Session, claims: Claims): Promise<void> {
+  const { client, wait } = session;
+  await releaseClaims(session, claims);
+  // In one order for every stack, so that of two rivals one gets all.
+  const parts = claims.parts.toSorted((a, b) => (identityOf(a.firstObject) < identityOf(b.firstObject) ? -1 : 1));
+  for (const { name, firstObject } of parts) {
+    const rival = await wait.retry(`the claim on ${name}`, () => ifAllowed(claim(client, claims, firstObject)));
+    if (rival === FORBIDDEN) {
+      return wait.report("This login may not create Leases in default, so another stack's first run would go unseen.");
+    }
+    if (rival === undefined) continue;
+    await releaseClaims(session, claims);
+    throw new Failure(
+      "bad-input",
+      `${name} cannot be installed: the stack ${rival} is installing the same objects.`,
+      `leave ${name} to one of the two stacks. If ${rival} is gone, run ` +
+        `kubectl delete lease ${leaseName(firstObject)} -n ${LEASES.namespace}, then pulumi up.`,
+    );
+  }
+}
+
+/** Returns the stack that was first, if it is another. A create that loses the race fails, and is tried again. */
+async function claim(client: Client, claims: Claims, firstObject: ObjectRef): Promise<string | undefined> {
+  const { stack, succeeds } = claims;
+  const live = await client.get(firstObject);
+  if (live && markedStackOf(live) === stack) return undefined;
+  const now = await client.serverTime();
+  const wanted = leaseFor(firstObject, claims, now);
+  const lease = await client.get(refTo(wanted));
+  if (lease) {
+    const holder = textAt(lease, "spec", "holderIdentity") ?? "";
+    const expired = now - Date.parse(textAt(lease, "spec", "acquireTime") ?? "") > LEASE_SECONDS * 1000;
+    if (holder !== stack && !succeeds.includes(holder) && !expired) return holder;
+    await client.delete(lease);
+  }
+  await client.create(wanted);
+  return undefined;
+}
+
+export async function releaseClaims({ client, wait }: Session, claimant: Claimant): Promise<void> {
+  await wait.retry("the stack's claims", async () => {
+    const leases = await ifAllowed(client.list({ ...LEASES, labelSelector: `${HOLDER_LABEL}=${labelFor(claimant)}` }));
+    // A login that may not list Leases has made none.
+    for (const lease of leases === FORBIDDEN ? [] : leases) await client.delete(lease);
+  });
+}
+
+function leaseName(firstObject: ObjectRef): string {
+  return `cluster-addons-${digestOf(identityOf(firstObject)).slice(0, 16)}`;
+}
+
+function labelFor({ stack, component }: Claimant): string {
+  return digestOf([stack, component]).slice(0, 32);
+}
+
+function leaseFor(firstObject: ObjectRef, claimant: Claimant, now: number): KubeObject {
+  const { apiVersion, kind, namespace } = LEASES;
+  // A Lease's times have six decimals.
+  const acquireTime = new Date(now).toISOString().replace("Z", "000Z");
+  return {
+    apiVersion,
+    kind,
+    metadata: { name: leaseName(firstObject), namespace, labels: { [HOLDER_LABEL]: labelFor(claimant) } },
+    spec: { holderIdentity: claimant.stack, acquireTime, leaseDurationSeconds: LEASE_SECONDS },
+  };
+}

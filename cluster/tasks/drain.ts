@@ -1,0 +1,58 @@
+/** Teardown's steps. Each keeps a finalizer from outliving the controller that would have removed it. */
+
+import type { Finalizers } from "../../addons/descriptor";
+import { textsAt } from "../../kube/fields";
+import { GATEWAY_API } from "../../kube/kinds";
+import { type KubeObject, nameOf, type ObjectRef, refTo } from "../../kube/object";
+import { failed, progressing, ready, type Verdict } from "../../kube/verdict";
+import { viewsOf } from "../../kube/views";
+import type { Client } from "../api/client";
+import { ACME_API, belongsTo } from "../site/issuance";
+import type { Session } from "../wait/session";
+
+/** A healthy cert-manager needs a few seconds. A broken one must not hold the teardown up. */
+const CLEAN_UP_MS = 45_000;
+
+/** Gives cert-manager time to remove a deleted Certificate's solvers and DNS records, while the issuer is still there. */
+export async function awaitChallenges({ client, wait }: Session, { name, namespace }: ObjectRef): Promise<void> {
+  await wait.atMost(CLEAN_UP_MS, "the Challenges' removal", async (): Promise<Verdict> => {
+    const all = await client.list({ apiVersion: ACME_API, kind: "Challenge", namespace });
+    const left = all.filter((challenge) => belongsTo(challenge, name)).map(nameOf);
+    return left.length === 0 ? ready("gone") : progressing(`cert-manager has not removed ${left.join(", ")}`);
+  });
+}
+
+/** The class's finalizer only says that a Gateway uses it. Removing it here also works when the controller is broken. */
+export async function releaseGatewayClass({ client, wait }: Session, ref: ObjectRef): Promise<void> {
+  await wait.until(nameOf(ref), async (): Promise<Verdict> => {
+    const gateways = await client.list({ apiVersion: GATEWAY_API, kind: "Gateway" });
+    const users = viewsOf("Gateway", gateways).filter(({ spec }) => spec?.gatewayClassName === ref.name);
+    if (users.length > 0) {
+      return failed(
+        `it is still used by ${users.map(nameOf).join(", ")}`,
+        "delete those Gateways or move them to another class, then run the same command again.",
+      );
+    }
+    const gatewayClass = await client.get(ref);
+    if (gatewayClass) await withoutFinalizers(client, gatewayClass, "gateway.networking.k8s.io");
+    return ready("no Gateway uses it");
+  });
+}
+
+/** Other teams' objects are kept. If they kept a removed controller's finalizer, their namespaces could never be deleted. */
+export async function dropFinalizers({ client, wait }: Session, { kinds, domain }: Finalizers): Promise<void> {
+  await wait.retry(`the finalizers of ${domain}`, async () => {
+    for (const object of (await Promise.all(kinds.map((kind) => client.list(kind)))).flat()) {
+      if (await withoutFinalizers(client, object, domain)) wait.report(`Removed the finalizer from ${nameOf(object)}`);
+    }
+  });
+}
+
+/** Removes the finalizers of that domain, and returns whether there were any. */
+export async function withoutFinalizers(client: Client, object: KubeObject, domain: string): Promise<boolean> {
+  const all = textsAt(object, "metadata", "finalizers");
+  const finalizers = all.filter((finalizer) => !finalizer.includes(domain));
+  if (finalizers.length === all.length) return false;
+  await client.patch(refTo(object), { metadata: { finalizers, resourceVersion: object.metadata.resourceVersion } });
+  return true;
+}

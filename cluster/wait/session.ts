@@ -1,0 +1,32 @@
+import { Client } from "../api/client";
+import type { Connection } from "../api/kubeconfig";
+import { openTransport } from "../api/transport";
+import { type Network, systemNetwork } from "./network";
+import { systemClock, Wait } from "./wait";
+
+/** All the I/O of one check. Its requests and its sleeps share a deadline. */
+export interface Session {
+  readonly client: Client;
+  readonly network: Network;
+  readonly wait: Wait;
+}
+
+export async function openSession(
+  connection: Connection,
+  timeoutSeconds: number,
+  report: (line: string) => void,
+): Promise<Session> {
+  const msLeft = (): number => wait.msLeft();
+  const client = new Client(await openTransport(connection, msLeft));
+  const wait = new Wait(systemClock, timeoutSeconds, report);
+  return { client, network: systemNetwork(msLeft), wait };
+}
+
+/** Opens sessions that share one connection, so that a credential plugin runs once for them all. */
+export async function sharedSessions(connection: Connection, timeoutSeconds: number): Promise<() => Session> {
+  const client = new Client(await openTransport(connection, () => timeoutSeconds * 1000));
+  return () => {
+    const wait = new Wait(systemClock, timeoutSeconds, () => {});
+    return { client, network: systemNetwork(() => wait.msLeft()), wait };
+  };
+}

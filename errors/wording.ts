@@ -1,0 +1,16 @@
+/** The parts of which error messages are made. */
+import { closest, distance } from "fastest-levenshtein";
+
+const LONGEST_LIST = 10;
+
+export function indentedList(lines: readonly string[]): string {
+  const more = lines.length > LONGEST_LIST ? [`and ${lines.length - LONGEST_LIST} more`] : [];
+  return [...lines.slice(0, LONGEST_LIST), ...more].map((line) => `  ${line}`).join("\n");
+}
+
+export function nearest(word: string, known: readonly string[]): string | undefined {
+  if (known.length === 0) return undefined;
+  const best = closest(word, known);
+  const near = distance(word.toLowerCase(), best.toLowerCase()) <= Math.max(2, word.length / 3);
+  return near ? best : known.find((name) => name.startsWith(word));
+}

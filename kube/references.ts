@@ -1,0 +1,108 @@
+/** The objects that another object names, and cannot work without. Pure. */
+
+import { listAt, textAt, valueAt } from "./fields";
+import {
+  API_SERVICE,
+  CERT_MANAGER_API,
+  CRD,
+  GATEWAY_API,
+  GATEWAY_API_GROUP,
+  podSpecPath,
+  WEBHOOK_CONFIGURATIONS,
+} from "./kinds";
+import { groupKind, type KubeObject, type ObjectRef } from "./object";
+
+type Finder = (object: KubeObject) => ObjectRef[];
+
+function ref(apiVersion: string, kind: string, name: string | undefined, namespace?: string): ObjectRef[] {
+  return name ? [{ apiVersion, kind, name, ...(namespace && { namespace }) }] : [];
+}
+
+function serviceAt(holder: unknown, ...path: readonly string[]): ObjectRef[] {
+  return ref("v1", "Service", textAt(holder, ...path, "name"), textAt(holder, ...path, "namespace"));
+}
+
+const webhookServices: Finder = (object) =>
+  listAt(object, "webhooks").flatMap((webhook) => serviceAt(webhook, "clientConfig", "service"));
+
+const boundRole: Finder = (object) => {
+  const kind = textAt(object, "roleRef", "kind") ?? "";
+  const namespace = kind === "Role" ? object.metadata.namespace : undefined;
+  return ref(object.apiVersion, kind, textAt(object, "roleRef", "name"), namespace);
+};
+
+const ingressNeeds: Finder = (object) => [
+  ...ref(object.apiVersion, "IngressClass", textAt(object, "spec", "ingressClassName")),
+  ...listAt(object, "spec", "rules")
+    .flatMap((rule) => listAt(rule, "http", "paths"))
+    .flatMap((path) => ref("v1", "Service", textAt(path, "backend", "service", "name"), object.metadata.namespace)),
+];
+
+const routeNeeds: Finder = (object) => {
+  const named = (apiVersion: string, kind: string, holder: unknown): ObjectRef[] =>
+    (textAt(holder, "kind") ?? kind) === kind
+      ? ref(apiVersion, kind, textAt(holder, "name"), textAt(holder, "namespace") ?? object.metadata.namespace)
+      : [];
+  return [
+    ...listAt(object, "spec", "parentRefs").flatMap((parent) => named(GATEWAY_API, "Gateway", parent)),
+    ...listAt(object, "spec", "rules")
+      .flatMap((rule) => listAt(rule, "backendRefs"))
+      .flatMap((backend) => named("v1", "Service", backend)),
+  ];
+};
+
+const classParameters: Finder = (object) => {
+  const at = (key: string): string | undefined => textAt(object, "spec", "parametersRef", key);
+  return ref(at("group") ? `${at("group")}/` : "v1", at("kind") ?? "", at("name"), at("namespace"));
+};
+
+const certificateIssuer: Finder = (object) => {
+  const at = (key: string): string | undefined => textAt(object, "spec", "issuerRef", key);
+  const [kind, group] = [at("kind") ?? "Issuer", at("group") ?? "cert-manager.io"];
+  const namespace = kind.includes("Cluster") ? undefined : object.metadata.namespace;
+  return ref(group === "cert-manager.io" ? CERT_MANAGER_API : `${group}/`, kind, at("name"), namespace);
+};
+
+const FINDERS = new Map<string, Finder>([
+  ...WEBHOOK_CONFIGURATIONS.map((kind): [string, Finder] => [kind, webhookServices]),
+  [API_SERVICE, (object) => serviceAt(object, "spec", "service")],
+  [CRD, (object) => serviceAt(object, "spec", "conversion", "webhook", "clientConfig", "service")],
+  ["RoleBinding.rbac.authorization.k8s.io", boundRole],
+  ["ClusterRoleBinding.rbac.authorization.k8s.io", boundRole],
+  ["Ingress.networking.k8s.io", ingressNeeds],
+  [`HTTPRoute.${GATEWAY_API_GROUP}`, routeNeeds],
+  [`GRPCRoute.${GATEWAY_API_GROUP}`, routeNeeds],
+  [`Gateway.${GATEWAY_API_GROUP}`, (one) => ref(GATEWAY_API, "GatewayClass", textAt(one, "spec", "gatewayClassName"))],
+  [`GatewayClass.${GATEWAY_API_GROUP}`, classParameters],
+  ["Certificate.cert-manager.io", certificateIssuer],
+]);
+
+export function referencesOf(object: KubeObject): ObjectRef[] {
+  const pod = podSpecPath(object);
+  if (pod) return podNeeds(valueAt(object, ...pod), object.metadata.namespace);
+  return FINDERS.get(groupKind(object))?.(object) ?? [];
+}
+
+function podNeeds(pod: unknown, namespace: string | undefined): ObjectRef[] {
+  const required = (kind: string, source: unknown, key = "name"): ObjectRef[] =>
+    valueAt(source, "optional") === true ? [] : ref("v1", kind, textAt(source, key), namespace);
+  const containers = [...listAt(pod, "containers"), ...listAt(pod, "initContainers")];
+  const volumes = listAt(pod, "volumes");
+  const sources = [
+    ...volumes,
+    ...volumes.flatMap((volume) => listAt(volume, "projected", "sources")),
+    ...containers.flatMap((container) => listAt(container, "envFrom")),
+    ...containers.flatMap((container) => listAt(container, "env")).map((variable) => valueAt(variable, "valueFrom")),
+  ];
+  const under = (keys: readonly string[]): unknown[] => sources.flatMap((one) => keys.map((key) => valueAt(one, key)));
+  return [
+    ...required("ServiceAccount", pod, "serviceAccountName"),
+    ...ref("scheduling.k8s.io/v1", "PriorityClass", textAt(pod, "priorityClassName")),
+    ...ref("node.k8s.io/v1", "RuntimeClass", textAt(pod, "runtimeClassName")),
+    ...under(["configMap", "configMapRef", "configMapKeyRef"]).flatMap((source) => required("ConfigMap", source)),
+    ...under(["secret", "secretRef", "secretKeyRef"]).flatMap((source) => [
+      ...required("Secret", source),
+      ...required("Secret", source, "secretName"),
+    ]),
+  ];
+}

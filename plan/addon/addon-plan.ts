@@ -1,0 +1,158 @@
+import { type BuiltIn, type Finalizers, type Needs, PHASES, type Phase } from "../../addons/descriptor";
+import { BUILT_INS } from "../../addons/table";
+import { fitForAks } from "../../azure/aks-objects";
+import type { AddonSettings } from "../../config/addons";
+import type { Patch } from "../../config/patches";
+import type { Settings } from "../../config/settings";
+import { travelsWithCrds } from "../../kube/crds";
+import { fieldsAt, textAt } from "../../kube/fields";
+import { API_SERVICE, CRD, GATEWAY_API_GROUP, podSpecPath } from "../../kube/kinds";
+import type { Owner } from "../../kube/marks";
+import { groupKind, type KubeObject, nameOf, type Transform } from "../../kube/object";
+import { skippedHookWarnings } from "../../sources/helm-hooks";
+import type { ManifestObject } from "../../sources/manifest";
+import type { Source } from "../../sources/source";
+import { claim, leaveWaitingToChecks, markCrd, overrule } from "../../transforms/annotations";
+import { pullFrom } from "../../transforms/images";
+import { type Placement, place } from "../../transforms/placement";
+import { replicate } from "../../transforms/replicas";
+import { settleObjects, withNamespaces } from "../namespaces";
+import { applyPatches, isTarget, requireFlags } from "../patches";
+import { usualPhaseOf } from "./phases";
+
+export interface LoadedAddon {
+  readonly name: string;
+  readonly settings: AddonSettings;
+  readonly source: Source;
+  readonly manifest: readonly ManifestObject[];
+  readonly skippedHooks?: readonly KubeObject[];
+}
+
+export interface AddonPlan {
+  readonly name: string;
+  readonly source: Source;
+  readonly namespace?: string;
+  readonly dependsOn: readonly string[];
+  readonly timeoutSeconds: number;
+  readonly placement: Placement;
+  /** The setting that places this add-on, for messages. */
+  readonly placementSetting: string;
+  readonly probe?: BuiltIn["probe"];
+  readonly webhookSecret?: string;
+  readonly lease?: string;
+  readonly finalizers?: Finalizers;
+  readonly replicas?: number;
+  readonly adopt: boolean;
+  /** Its earlier names in this stack. */
+  readonly formerly: readonly string[];
+  /** The runner reads the CRDs from the source again, and needs these to arrive at the same. */
+  readonly crdPatches: readonly Patch[];
+  /** The manifest's objects where somebody else installs them. There is then none in any phase. */
+  readonly theirs: readonly KubeObject[];
+  /** The objects that we apply, patched but not yet finished. */
+  objectsIn(phase: Phase): readonly KubeObject[];
+  /** Makes an object what is applied. The transformation, `render`, the preflight and the digests all use it. */
+  readonly finish: Transform;
+  readonly warnings: readonly string[];
+}
+
+export interface StackContext {
+  readonly settings: Settings;
+  readonly owner: Owner;
+  readonly needs: Needs;
+  readonly crds: readonly KubeObject[];
+  readonly broughtNamespaces: readonly string[];
+  readonly addonNamespaces: readonly string[];
+}
+
+export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
+  const { name, settings, source, manifest, skippedHooks = [] } = loaded;
+  const builtIn = BUILT_INS.get(name);
+  const placement = settings.placement ?? stack.settings.placement;
+  const namespace = settings.namespace ?? builtIn?.namespace;
+  const given = settleObjects(name, manifest, namespace, stack.crds);
+  const hooks = settings.existing
+    ? []
+    : skippedHooks.map((hook) => ({ ...hook, metadata: { namespace, ...hook.metadata } }));
+  const objects = settings.existing ? [] : customise(name, given, hooks, settings, stack);
+  const crds = objects.filter(travelsWithCrds);
+  const phaseOf = (object: KubeObject): Phase => builtIn?.phaseOf?.(object) ?? usualPhaseOf(object, crds);
+  const givenCrds = given.filter(travelsWithCrds);
+  return {
+    name,
+    source,
+    namespace: namespace ?? mainNamespace(given),
+    dependsOn: settings.dependsOn ?? [],
+    timeoutSeconds: settings.timeoutSeconds ?? stack.settings.timeoutSeconds,
+    placement,
+    placementSetting: settings.placement ? `addons.${name}.placement` : "placement",
+    probe: builtIn?.probe,
+    webhookSecret: builtIn?.webhookSecret,
+    lease: builtIn?.lease,
+    finalizers: builtIn?.finalizers,
+    replicas: settings.replicas,
+    adopt: settings.adopt ?? false,
+    formerly: settings.formerly ?? [],
+    crdPatches: settings.patches?.filter((patch) => givenCrds.some((crd) => isTarget(patch, crd))) ?? [],
+    theirs: settings.existing ? given : [],
+    objectsIn: (phase) => objects.filter((object) => phaseOf(object) === phase),
+    finish: (object) => {
+      if (travelsWithCrds(object)) return markCrd(object, source);
+      const adjusted = pullFrom(builtIn?.adjust?.(object, stack.needs) ?? object, stack.settings.imageRegistry);
+      const fitted = stack.settings.cluster.aks ? fitForAks(adjusted) : adjusted;
+      const ours = claim(leaveWaitingToChecks(place(fitted, placement)), stack.owner, name);
+      return settings.adopt ? overrule(ours) : ours;
+    },
+    warnings: [
+      ...(builtIn?.warning ? [builtIn.warning] : []),
+      ...skippedHookWarnings(name, hooks),
+      ...narrowedDaemonSets(name, objects, placement),
+    ],
+  };
+}
+
+/** What changes which objects there are, or in which phase: the built-in's own shape, replicas, then patches. */
+function customise(
+  name: string,
+  given: readonly KubeObject[],
+  skippedHooks: readonly KubeObject[],
+  { replicas, excludedNamespaces = [], patches = [] }: AddonSettings,
+  stack: StackContext,
+): KubeObject[] {
+  const shape = { replicas: replicas ?? 1, excludedNamespaces: [...stack.addonNamespaces, ...excludedNamespaces] };
+  const shaped = BUILT_INS.get(name)?.reshape?.(given, shape) ?? given;
+  const replicated = shaped.flatMap((object) => replicate(object, replicas));
+  const patched = applyPatches(`addons.${name}`, replicated, patches, skippedHooks);
+  requireFlags(name, BUILT_INS.get(name)?.neededFlags ?? [], replicated, patched);
+  return withNamespaces(patched, stack.broughtNamespaces);
+}
+
+const LASTING_KINDS = ["Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", API_SERVICE, CRD];
+
+/** What an existing add-on is checked by. Its Jobs may be gone, and its Gateway API may be another release's. */
+export function signsOfLife({ theirs }: AddonPlan): KubeObject[] {
+  const ofGatewayApi = (object: KubeObject): boolean =>
+    [GATEWAY_API_GROUP, "gateway.networking.x-k8s.io"].includes(textAt(object, "spec", "group") ?? "");
+  return theirs.filter((object) => LASTING_KINDS.includes(groupKind(object)) && !ofGatewayApi(object));
+}
+
+/** An add-on's objects as they are applied, in order. */
+export function finishedObjects(addon: AddonPlan, phases: readonly Phase[] = PHASES): KubeObject[] {
+  return phases.flatMap((phase) => addon.objectsIn(phase).map(addon.finish));
+}
+
+function mainNamespace(objects: readonly KubeObject[]): string | undefined {
+  return (objects.find(podSpecPath) ?? objects.find(({ metadata }) => metadata.namespace))?.metadata.namespace;
+}
+
+function narrowedDaemonSets(addon: string, objects: readonly KubeObject[], placement: Placement): string[] {
+  return objects
+    .filter((object) => groupKind(object) === "DaemonSet.apps")
+    .flatMap((object) => {
+      const own = fieldsAt(object, "spec", "template", "spec", "nodeSelector");
+      const added = Object.entries(placement.nodeSelector).filter(([key]) => !Object.hasOwn(own, key));
+      if (added.length === 0) return [];
+      const selector = added.map(([key, value]) => `${key}=${value}`).join(", ");
+      return `${nameOf(object)} will run only on nodes with ${selector}. If it belongs on every node, set addons.${addon}.placement to false, or to tolerations alone.`;
+    });
+}

@@ -1,0 +1,67 @@
+/** Which add-on waits for which. */
+
+import { PHASES } from "../../addons/descriptor";
+import { BUILT_INS } from "../../addons/table";
+import { Failure } from "../../errors/failure";
+import { travelsWithCrds } from "../../kube/crds";
+import { textAt } from "../../kube/fields";
+import { crdFor, GATEWAY_API_GROUP } from "../../kube/kinds";
+import { groupKind, type KubeObject, nameOf } from "../../kube/object";
+import type { AddonPlan } from "./addon-plan";
+
+/** By the name of what an add-on waits for, the reason. */
+type Waits = ReadonlyMap<string, string>;
+
+function crdsOf(addon: AddonPlan): KubeObject[] {
+  return [...addon.objectsIn("crds"), ...addon.theirs.filter(travelsWithCrds)];
+}
+
+export function bringsGatewayApi(addon: AddonPlan): boolean {
+  return crdsOf(addon).some((crd) => textAt(crd, "spec", "group") === GATEWAY_API_GROUP);
+}
+
+/** Tells the objects whose CRD or webhook this add-on has. */
+export function servedBy(addon: AddonPlan): (object: KubeObject) => boolean {
+  const [crds, admitted] = [crdsOf(addon), BUILT_INS.get(addon.name)?.admits];
+  return (object) => groupKind(object) === admitted || crdFor(object, crds) !== undefined;
+}
+
+/** An object needs the add-on that has its CRD or its webhook, whether or not `dependsOn` says so. */
+function waitsOf(addon: AddonPlan, all: readonly AddonPlan[]): Waits {
+  const own = crdsOf(addon);
+  const objects = PHASES.flatMap(addon.objectsIn).filter((object) => !crdFor(object, own));
+  const waits = new Map<string, string>();
+  for (const other of all.filter((other) => other !== addon)) {
+    const served = objects.find(servedBy(other));
+    if (served) waits.set(other.name, `it has ${nameOf(served)}`);
+  }
+  for (const name of addon.dependsOn) waits.set(name, `addons.${addon.name}.dependsOn says so`);
+  return waits;
+}
+
+/** Sorts the add-ons, and completes their `dependsOn`. cert-manager's pods need only the CRDs of `gatewayApiFrom`. */
+export function inOrder(addons: readonly AddonPlan[], gatewayApiFrom: string | undefined): AddonPlan[] {
+  const ordered = new Map<string, AddonPlan>();
+  const visit = (addon: AddonPlan, path: readonly { name: string; words: string }[]): void => {
+    if (ordered.has(addon.name)) return;
+    const start = path.findIndex(({ name }) => name === addon.name);
+    if (start >= 0) throw cycle(path.slice(start).map(({ words }) => words));
+    const waits = waitsOf(addon, addons);
+    const forCrds = addon.name === "cert-manager" && gatewayApiFrom !== addon.name ? gatewayApiFrom : undefined;
+    for (const other of addons) {
+      const why = waits.get(other.name) ?? (other.name === forCrds ? "it needs the Gateway API's CRDs" : undefined);
+      if (why) visit(other, [...path, { name: addon.name, words: `${addon.name} waits for ${other.name}: ${why}` }]);
+    }
+    ordered.set(addon.name, { ...addon, dependsOn: [...waits.keys()] });
+  };
+  for (const addon of addons) visit(addon, []);
+  return [...ordered.values()];
+}
+
+function cycle(links: readonly string[]): Failure {
+  return new Failure(
+    "bad-input",
+    ["These add-ons would wait for each other for ever:", ...links.map((link) => `  ${link}`)].join("\n"),
+    "remove one of these dependencies, or move the object that causes it into an add-on of its own.",
+  );
+}

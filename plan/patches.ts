@@ -1,0 +1,96 @@
+import type { Patch } from "../config/patches";
+import { Failure } from "../errors/failure";
+import { nearest } from "../errors/wording";
+import { listAt, textAt, textsAt } from "../kube/fields";
+import { podSpecPath } from "../kube/kinds";
+import { identityOf, isKubeObject, type KubeObject, nameOf } from "../kube/object";
+import { problemIn } from "../sources/manifest";
+import { flagIn } from "../transforms/containers";
+import { asks, MergeError, mergePatch } from "../transforms/merge";
+
+export function isTarget({ target }: Patch, { kind, metadata }: KubeObject): boolean {
+  const { name = metadata.name, namespace = metadata.namespace } = target;
+  return target.kind === kind && name === metadata.name && namespace === metadata.namespace;
+}
+
+/** Applies the patches of a `section` such as `edge`, in order. One that matches nothing is an error: an upgrade may have renamed its target. */
+export function applyPatches(
+  section: string,
+  objects: readonly KubeObject[],
+  patches: readonly Patch[],
+  skipped: readonly KubeObject[] = [],
+): KubeObject[] {
+  let patched = [...objects];
+  for (const [index, patch] of patches.entries()) {
+    const setting = `${section}.patches[${index}]`;
+    // A patch for an object that the manifest has, but that is not installed, does nothing.
+    if (![...patched, ...skipped].some((object) => isTarget(patch, object))) throw unmatched(setting, patch, patched);
+    patched = patched.flatMap((object) => {
+      if (!isTarget(patch, object)) return object;
+      return asks(patch.patch, "delete") ? [] : patchObject(setting, object, patch);
+    });
+  }
+  return patched;
+}
+
+function patchObject(setting: string, object: KubeObject, { patch }: Patch): KubeObject {
+  try {
+    const merged = mergePatch(object, patch);
+    if (!isKubeObject(merged) || identityOf(merged) !== identityOf(object)) {
+      throw new MergeError("a patch may not change the kind, the name or the namespace");
+    }
+    const problem = problemIn(merged) ?? containerWithoutImage(object, merged);
+    if (problem) throw new MergeError(problem);
+    return merged;
+  } catch (error) {
+    if (!(error instanceof MergeError)) throw error;
+    throw new Failure("bad-input", `${setting} does not fit ${nameOf(object)}: ${error.message}.`);
+  }
+}
+
+/** A patch that adds one argument replaces them all, and the program would start all the same. */
+export function requireFlags(
+  addon: string,
+  needed: readonly string[],
+  before: readonly KubeObject[],
+  after: readonly KubeObject[],
+): void {
+  const argsIn = (object: KubeObject): string[] => containersOf(object).flatMap((one) => textsAt(one, "args"));
+  for (const patched of after.filter(podSpecPath)) {
+    const dropped = needed.filter((flag) => !argsIn(patched).map(flagIn).includes(flag));
+    const given = before.filter((object) => identityOf(object) === identityOf(patched)).flatMap(argsIn);
+    const lost = given.filter((arg) => dropped.includes(flagIn(arg)));
+    if (lost.length === 0) continue;
+    throw new Failure(
+      "bad-input",
+      `addons.${addon}.patches replace the arguments of ${nameOf(patched)}, and leave out some that it needs.`,
+      `a list of arguments is replaced whole, so also give ${lost.join(" ")}`,
+    );
+  }
+}
+
+function containersOf(object: KubeObject): unknown[] {
+  const pod = podSpecPath(object);
+  return pod ? ["containers", "initContainers"].flatMap((list) => listAt(object, ...pod, list)) : [];
+}
+
+/** A misspelt container name adds a container. */
+function containerWithoutImage(before: KubeObject, after: KubeObject): string | undefined {
+  const names = containersOf(before).map((container) => textAt(container, "name"));
+  const added = containersOf(after).find((one) => !textAt(one, "image") && !names.includes(textAt(one, "name")));
+  return added ? `it has no container ${textAt(added, "name")}, only ${names.join(", ")}` : undefined;
+}
+
+function unmatched(setting: string, { target }: Patch, objects: readonly KubeObject[]): Failure {
+  const ofKind = objects.filter(({ kind }) => kind === target.kind);
+  const kinds = [...new Set(objects.map(({ kind }) => kind))].sort();
+  const guess = nearest(target.kind, kinds);
+  const fix =
+    ofKind.length > 0
+      ? `name one of ${ofKind.slice(0, 20).map(nameOf).join(", ")}.`
+      : guess
+        ? `did you mean the kind ${guess}?`
+        : `use one of the kinds ${kinds.join(", ")}.`;
+  const wanted = nameOf({ apiVersion: "", name: "", ...target }).trim();
+  return new Failure("bad-input", `${setting} matches nothing: there is no ${wanted}.`, fix);
+}

@@ -1,0 +1,165 @@
+/** Where secret settings end up in objects, tasks and messages. */
+
+import { isDeepStrictEqual } from "node:util";
+import type { Patch } from "../config/patches";
+import { formatPath } from "../config/problems";
+import { type Leaf, leavesOf, namesAResource, type Path, type SecretLeaf } from "../config/secret-settings";
+import type { Settings } from "../config/settings";
+import { LABEL_VALUE } from "../config/values";
+import { Failure } from "../errors/failure";
+import { listAt, valueAt } from "../kube/fields";
+import { SECRET_DATA } from "../sources/secret-objects";
+import { withoutQuery } from "../sources/source";
+
+/** These reach only a kubeconfig input or a Secret's data, which are always secret. */
+const ALWAYS_SECRET = /^(kubeconfig$|https\.acme\.secrets\.)/;
+/** A shorter text is found only as a whole word, because it would turn up by chance inside others. */
+const DISTINCT_LENGTH = 8;
+
+type Pattern = string | RegExp;
+
+/** One secret value of a patch. */
+interface PatchedField extends Leaf {
+  /** The add-on's name, or `edge`. */
+  readonly part: string;
+  readonly target: Patch["target"];
+  /** The secret setting: the value itself, or the whole patch as text. */
+  readonly setting: SecretLeaf;
+}
+
+/** What is known of an object when it is registered. A name that is not known yet matches any. */
+export interface Landing {
+  readonly part: string;
+  readonly kind: string;
+  readonly name?: string;
+  readonly namespace?: string;
+}
+
+/** A patch's values are followed by their place in the object, and any other setting by its text. */
+export class SecretLandings {
+  private readonly patched: readonly PatchedField[];
+  private readonly texts: readonly Pattern[];
+  private readonly quotable: readonly Pattern[];
+
+  constructor(secrets: readonly SecretLeaf[], settings: Settings) {
+    const hidden = secrets.filter((leaf) => !namesAResource(leaf) && !ALWAYS_SECRET.test(leaf.path.join(".")));
+    this.patched = hidden.flatMap((leaf) => patchedFields(leaf, settings));
+    for (const field of this.patched) refuseExposed(field);
+    // A patched value can travel on, as the solver's image does to the canary.
+    const travels = ({ certain, value }: SecretLeaf): boolean => certain && String(value).length >= DISTINCT_LENGTH;
+    const followed = hidden.filter((leaf) => patchAt(leaf.path) === undefined || travels(leaf));
+    const texts = followed.flatMap((leaf) => formsOf(leaf, settings));
+    this.texts = patternsFor(texts);
+    const values = this.patched.map(({ value }) => String(value)).filter(({ length }) => length > 2);
+    this.quotable = patternsFor([...texts, ...values]);
+  }
+
+  get isEmpty(): boolean {
+    return this.patched.length + this.texts.length === 0;
+  }
+
+  holdsSecret(text: string): boolean {
+    return this.texts.some((pattern) =>
+      typeof pattern === "string" ? text.includes(pattern) : text.search(pattern) >= 0,
+    );
+  }
+
+  isInValue(root: unknown): boolean {
+    return leavesOf(root).some(({ value }) => this.holdsSecret(String(value)));
+  }
+
+  /** The fields of an object that a secret patch sets. A list counts whole, because a patch's items move when merged. */
+  fieldsOf({ part, kind, name, namespace }: Landing): Path[] {
+    const fits = (wanted?: string, found?: string): boolean => !wanted || !found || wanted === found;
+    return this.patched
+      .filter((field) => field.part === part && field.target.kind === kind)
+      .filter(({ target }) => fits(target.name, name) && fits(target.namespace, namespace))
+      .map(({ path }) => {
+        const item = path.findIndex((key) => typeof key === "number");
+        return item < 0 ? path : path.slice(0, item);
+      });
+  }
+
+  /** Whether a runner's assignment holds a secret, as a value or in the patches for its CRDs. */
+  isInAssignment(assignment: unknown): boolean {
+    const targets = listAt(assignment, "task", "patches").map((patch) => valueAt(patch, "target"));
+    return (
+      this.patched.some(({ target }) => targets.some((other) => isDeepStrictEqual(target, other))) ||
+      this.isInValue(assignment)
+    );
+  }
+
+  /** Pulumi blanks a secret in a message only where it is quoted whole and unchanged. */
+  redact(message: string): string {
+    return this.quotable.reduce<string>((text, pattern) => text.replaceAll(pattern, "[secret]"), message);
+  }
+}
+
+/** The path of the patch whose body this setting is, or is in. */
+function patchAt(path: Path): Path | undefined {
+  const length = path[0] === "addons" ? 4 : 3;
+  return path[length - 2] === "patches" && path[length] === "patch" ? path.slice(0, length) : undefined;
+}
+
+function patchedFields(setting: SecretLeaf, { addons, edge }: Settings): PatchedField[] {
+  const at = patchAt(setting.path);
+  if (!at) return [];
+  const part = String(at.at(-3));
+  const section = at[0] === "addons" ? addons[part] : edge;
+  const patch = typeof section === "object" ? section.patches?.[Number(at.at(-1))] : undefined;
+  if (!patch) return [];
+  const within = setting.path.slice(at.length + 1);
+  return leavesOf(valueAt(patch.patch, ...within), within)
+    .filter(({ path, value }) => value !== null && path.at(-1) !== "$patch")
+    .filter(({ path, value }) => !namesAResource({ path: [...at, "patch", ...path], value }))
+    .map((leaf) => ({ ...leaf, part, target: patch.target, setting }));
+}
+
+const TAKES_TEXT = /(^|\.)((annotations|labels|matchLabels|nodeSelector)\..+|env\.\d+\.value|(args|command)\.\d+)$/;
+
+function refuseExposed({ path, value, target, setting }: PatchedField): void {
+  const refusal = (problem: string, fix: string): Failure =>
+    new Failure("bad-input", `${formatPath(setting.path)} is secret, and ${problem}. Nothing was changed.`, fix);
+  const field = path.join(".");
+  // The provider drops the secret mark from all of a Secret's other fields.
+  if (target.kind === "Secret" && !SECRET_DATA.includes(String(path[0])) && setting.certain) {
+    throw refusal(
+      `sets ${formatPath(path)} of a Secret, where Pulumi hides only data and stringData`,
+      "put the value under stringData, or set this field in another patch, without --secret.",
+    );
+  }
+  // The API server's refusals quote the value, and Pulumi does not know a value inside a patch's text as a secret.
+  const takesText = TAKES_TEXT.test(field) || (target.kind === "ConfigMap" && path[0] === "data");
+  if (takesText && typeof value !== "string") {
+    throw refusal(`its ${formatPath(path)} is not text`, "put it in quotes.");
+  }
+  if (/(^|\.)(metadata\.labels|matchLabels|nodeSelector)\./.test(field) && !LABEL_VALUE.test(String(value))) {
+    throw refusal(
+      `its ${formatPath(path)} is not a label's value`,
+      "give at most 63 letters, digits, hyphens, dots and underscores, or use an annotation.",
+    );
+  }
+}
+
+/** The setting as it was given, and as the plan rewrites it. */
+function formsOf({ path, value }: Leaf, settings: Settings): string[] {
+  const given = String(value);
+  // A taint's text is split, and the pool's tolerations come before the user's own.
+  if (path.includes("placement")) return [given, ...given.trim().replace(/:\w+$/, "").split("=")];
+  const parsed = String(valueAt(settings, ...path) ?? given);
+  return [given, parsed, withoutQuery(parsed), Buffer.from(parsed).toString("base64")].filter(
+    (form) => form === given || form === parsed || form.length >= DISTINCT_LENGTH,
+  );
+}
+
+/** The longest first, so that a text is blanked before any part of it is. */
+function patternsFor(texts: readonly string[]): Pattern[] {
+  return [...new Set(texts)]
+    .filter(Boolean)
+    .sort((a, b) => b.length - a.length)
+    .map((text) => {
+      if (text.length >= DISTINCT_LENGTH) return text;
+      const literal = text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+      return new RegExp(`(?<![A-Za-z0-9])${literal}(?![A-Za-z0-9])`, "g");
+    });
+}

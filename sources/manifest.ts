@@ -1,0 +1,85 @@
+/** From the bytes of a manifest to its objects. */
+
+import { Failure } from "../errors/failure";
+import { fieldsAt, isFields, listAt, mergeAt, textAt, valueAt } from "../kube/fields";
+import { CRD, isCustom, podSpecPath } from "../kube/kinds";
+import { groupKind, isKubeObject, type KubeObject, nameOf } from "../kube/object";
+import { decodeText } from "../kube/text";
+import { readYaml } from "../kube/yaml";
+import { isSkippedHook } from "./helm-hooks";
+import { isSecretObject, problemInSecret, withoutAppliedCopy } from "./secret-objects";
+
+export interface ManifestObject {
+  readonly object: KubeObject;
+  /** `file:line`, for messages. */
+  readonly origin: string;
+}
+
+export function looksLikeHtml(bytes: Uint8Array): boolean {
+  return /^\s*<(!doctype|html|head|body|\?xml)/i.test(new TextDecoder().decode(bytes.subarray(0, 1024)));
+}
+
+export function readManifest(bytes: Uint8Array, file: string): ManifestObject[] {
+  if (looksLikeHtml(bytes))
+    throw new Failure("bad-input", `${file} is a web page, not a manifest.`, "save the raw file.");
+  return readYaml(decodeText(bytes, file), file).flatMap(({ value, origin }) => objectsIn(value, origin));
+}
+
+function objectsIn(value: unknown, origin: string): ManifestObject[] {
+  if (value === null || (isFields(value) && Object.keys(value).length === 0)) return [];
+  if (Array.isArray(value)) return value.flatMap((item) => objectsIn(item, origin));
+  const kind = textAt(value, "kind");
+  if (isFields(value) && kind?.endsWith("List") && "items" in value) return objectsIn(listAt(value, "items"), origin);
+  if (kind === "Kustomization" && textAt(value, "apiVersion")?.startsWith("kustomize.config.k8s.io/")) {
+    throw new Failure(
+      "bad-input",
+      `${origin} is a kustomization.`,
+      "save the output of kubectl kustomize, and name that file.",
+    );
+  }
+  if (isFields(value) && isSkippedHook(value)) {
+    // It is only ever named, in a warning. Helm lets a hook have a generated name.
+    const name = textAt(value, "metadata", "name") ?? textAt(value, "metadata", "generateName");
+    const object = mergeAt(value, ["metadata"], { name });
+    if (isKubeObject(object)) return [{ object, origin }];
+  }
+  if (!isKubeObject(value)) {
+    const missing = ["apiVersion", "kind", "metadata.name"].filter((path) => !textAt(value, ...path.split(".")));
+    throw new Failure("bad-input", `${origin} is not a Kubernetes object: it has no ${missing.join(", ")} as text.`);
+  }
+  const problem = problemIn(value);
+  if (problem) throw new Failure("bad-input", `${origin} ${nameOf(value)}: ${problem}.`);
+  return [{ object: withoutAppliedCopy(value), origin }];
+}
+
+/** What our transforms would otherwise skip, overwrite or round without a word. */
+export function problemIn(object: KubeObject): string | undefined {
+  if (!isCustom(object) && !/^[A-Z](?=.*[a-z])[A-Za-z0-9]*$/.test(object.kind)) {
+    return `${object.apiVersion} has no such kind; check its spelling and its capitals`;
+  }
+  const pod = podSpecPath(object);
+  const isText = (value: unknown): boolean => typeof value === "string";
+  const shapes: [readonly string[], (value: unknown) => boolean, string][] = [
+    [["metadata", "namespace"], isText, "text"],
+    [["metadata", "annotations"], isFields, "a map"],
+  ];
+  if (pod) {
+    shapes.push([[...pod, "tolerations"], Array.isArray, "a list"], [[...pod, "nodeSelector"], isFields, "a map"]);
+    for (const key of Object.keys(fieldsAt(object, ...pod, "nodeSelector"))) {
+      shapes.push([[...pod, "nodeSelector", key], isText, "text, so put it in quotes"]);
+    }
+  }
+  for (const [path, fits, expected] of shapes) {
+    const value = valueAt(object, ...path);
+    if (value !== undefined && !fits(value)) return `${path.join(".")} must be ${expected}`;
+  }
+  const quotable = isSecretObject(object) ? problemInSecret(object) : undefined;
+  if (quotable) return quotable;
+  // The bounds in a CRD's schema are floating-point numbers to Kubernetes too.
+  return groupKind(object) !== CRD && hasHugeInteger(object) ? "a number is too large to keep exactly" : undefined;
+}
+
+function hasHugeInteger(value: unknown): boolean {
+  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return typeof value === "object" && value !== null && Object.values(value).some(hasHugeInteger);
+}
