@@ -6,7 +6,7 @@ runtime:
   options:
     # Pulumi's own loader is an old ts-node that type-checks on every run.
     typescript: false
-    nodeargs: --require ./cli/loader.cjs --require ./cli/trim-pulumi.cjs
+    nodeargs: --require ./cli/loader.cjs
 template:
   description: Add-ons and trusted HTTPS for an existing Kubernetes cluster
   quickstart: Put your context and hosts in the stack's file, as Pulumi.dev.yaml shows, and run pulumi up.

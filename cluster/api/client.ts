@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import { type Fields, isFields, listAt, textAt, valueAt } from "../../kube/fields";
 import { FIELD_MANAGER } from "../../kube/marks";
 import { groupOf, isKubeObject, type KubeObject, type ObjectRef, refTo } from "../../kube/object";
@@ -59,8 +58,6 @@ export class Client {
       const next = textAt(page, "metadata", "continue");
       if (!next) return;
       parameters.set("continue", next);
-      // By default V8 lets the heap grow to four times what is live, which over many pages is 200 MB of garbage.
-      setFlagsFromString("--heap-growing-percent=30");
     }
   }
 

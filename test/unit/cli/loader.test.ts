@@ -49,16 +49,3 @@ describe("the loader", () => {
     expect(await run()).toMatch(/node_modules\/theirs\n$/);
   });
 });
-
-test("the trimmed Pulumi SDK loads no TypeScript and takes no stack traces, yet still serializes a closure", async () => {
-  const script = `setImmediate(async () => {
-    const { Resource, runtime } = require("@pulumi/pulumi");
-    const heavy = Object.keys(require.cache).filter((file) => /typescript|arborist/.test(file));
-    const { text } = await runtime.serializeFunction(() => "from a closure");
-    console.log(JSON.stringify({ heavy, trace: Resource.stackTrace(0), text }));
-  })`;
-  const printed = await execute(process.execPath, ["--require", "./cli/trim-pulumi.cjs", "-e", script], {
-    cwd: checkout,
-  });
-  expect(JSON.parse(printed)).toEqual({ heavy: [], trace: [], text: expect.stringContaining("from a closure") });
-});
