@@ -1,3 +1,4 @@
+import { Command } from "@pulumi/command/local";
 import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { requireSameCluster } from "../cluster/api/identity";
@@ -12,7 +13,7 @@ import { type Access, readCluster } from "./access";
 import { Lookout } from "./lookout";
 import { withPlainErrors } from "./messages";
 import { outageHooks } from "./outage-hooks";
-import { runnerCommand, teardownCommand } from "./runner-command";
+import { runnerInputs, teardownCommand } from "./runner-command";
 import { guardRefresh, recall } from "./stack-record";
 
 /** @internal */
@@ -104,9 +105,8 @@ export class Cluster extends pulumi.ComponentResource {
     });
     const options = { parent: this, dependsOn: this.id.apply(() => []) };
     const released = teardownCommand(`${name}-release-claims`, this, { do: "release-claims", ...claimant }, options);
-    return [
-      runnerCommand(`${name}-claim`, { cluster: this, task, triggers: [] }, { parent: this, dependsOn: [released] }),
-    ];
+    const inputs = { ...runnerInputs({ cluster: this, task }), create: "claim" };
+    return [new Command(`${name}-claim`, inputs, { parent: this, dependsOn: [released] })];
   }
 
   /** @internal Tells of an add-on that is being taken over. `begun` is unknown in a preview until it has been. */

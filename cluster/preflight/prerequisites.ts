@@ -30,9 +30,9 @@ export async function inspectPrerequisites(client: Client, parts: readonly Part[
     if (live?.metadata.deletionTimestamp)
       return [`${part} needs the namespace ${name}, which is being deleted.\nFix: wait until it is gone.`];
     if (live || brought.includes(name)) return [];
-    return [
-      `${part} needs the namespace ${name}, which does not exist.\nFix: create it, or set addons.${part}.namespace to ${name}.`,
-    ];
+    const isAddon = parts.some((other) => other.name === part && other.adopt !== undefined);
+    const instead = isAddon ? `set addons.${part}.namespace to ${name}` : "correct the setting that names it";
+    return [`${part} needs the namespace ${name}, which does not exist.\nFix: create it, or ${instead}.`];
   }
 
   const problems = parts.flatMap(({ name, objects }) => [

@@ -266,8 +266,9 @@ describe.skipIf(!hasReleases)("installing add-ons", () => {
   test("when the webhook is Available but its CA is injected 20 s late, one up succeeds and says what it waited for", async () => {
     // The real injector runs and is Available, but may not write until its role is whole again.
     const role = await sandbox.get("clusterrole", "cert-manager-cainjector");
-    const setRules = (rules) =>
-      sandbox.kubectl(["patch", "clusterrole", role.metadata.name, "--type=merge", "-p", JSON.stringify({ rules })]);
+    // Under kubectl's own field manager, this would be a person's edit, which up puts back.
+    const patch = ["patch", "clusterrole", role.metadata.name, "--type=merge", "--field-manager=fault", "-p"];
+    const setRules = (rules) => sandbox.kubectl([...patch, JSON.stringify({ rules })]);
     await setRules(role.rules.map((rule) => ({ ...rule, verbs: ["get", "list", "watch"] })));
     stack.configure(CERT_MANAGER);
     const up = startUp(stack);
