@@ -1,4 +1,52 @@
-import type { KubeObject } from "../kube/object";
+import type * as z from "zod";
+import type { KubeObject, ObjectRef } from "../kube/object";
+import type { Verdict, Waiting } from "../kube/verdict";
+
+/**
+ * All that is special about an add-on that needs no `manifest` setting. Every part is required, so that none is
+ * forgotten: `undefined`, or an empty list or map, says that this add-on has none.
+ */
+export interface BuiltIn<Own extends z.ZodRawShape = Record<never, never>> {
+  readonly name: string;
+  readonly namespace: string;
+  readonly defaultVersion: string;
+  /** The sha256 of each release that we have tested. */
+  readonly pins: ReadonlyMap<string, string>;
+  /** The oldest Kubernetes that accepts a release's CRDs, for the releases that have such a limit. */
+  readonly oldestKubernetes: ReadonlyMap<string, string>;
+  readonly url: (version: string) => string;
+  /** The keys under `addons.<name>` that only this add-on takes. Each must be optional. */
+  readonly ownSettings: Own;
+  /** The built-ins that are installed with this one, even if the settings do not list them. */
+  readonly requires: readonly string[];
+  /** Whether its pods need the Gateway API's CRDs before they start, in a stack with `Needs.gatewayApi`. */
+  readonly watchesGatewayApi: boolean;
+  /** Sends the requests that prove it works, once its objects report that they are ready. */
+  readonly probe: Probe | undefined;
+  /** A built-in Kubernetes kind that its fail-closed webhook covers. Add-ons with an object of that kind wait for it. */
+  readonly admits: string | undefined;
+  /** The Secret that must be filled before its pods exist, and whose CA its webhooks are created with. */
+  readonly webhookSecret: string | undefined;
+  /** The Lease that its controller must hold before it acts. Its pods report ready without the Lease. */
+  readonly lease: string | undefined;
+  /** Flags that a patch may change but not drop: without them the controller runs, and does the wrong thing. */
+  readonly neededFlags: readonly string[];
+  readonly finalizers: Finalizers | undefined;
+  /** Shown on every run. */
+  readonly warning: string | undefined;
+  /** The phase of an object that does not belong in its usual one. */
+  readonly phaseOf: ((object: KubeObject) => Phase | undefined) | undefined;
+  /** Adds, drops or rewrites objects, before the user's patches. */
+  readonly reshape:
+    | ((objects: readonly KubeObject[], context: ReshapeContext, settings: ValuesOf<Own>) => KubeObject[])
+    | undefined;
+  /** Makes the changes that the stack cannot work without, after the user's patches. */
+  readonly adjust: ((object: KubeObject, needs: Needs) => KubeObject) | undefined;
+  /** With `existing: true`, says why the installed objects cannot do what this stack needs. */
+  readonly checkExisting: ((live: readonly KubeObject[], needs: Needs) => Shortcoming | undefined) | undefined;
+}
+
+export type ValuesOf<Own> = { readonly [Key in keyof Own]?: z.output<Own[Key]> };
 
 /** What the rest of the stack asks of a built-in add-on. */
 export interface Needs {
@@ -10,10 +58,22 @@ export interface Needs {
   readonly serviceAnnotations: Readonly<Record<string, string>>;
 }
 
-/** What an add-on's own settings, and the other add-ons, ask of its manifest. */
-export interface Shape {
+export interface ReshapeContext {
   readonly replicas: number;
-  readonly excludedNamespaces: readonly string[];
+  /** One entry for each add-on of the stack, and one for the edge. */
+  readonly namespaceUses: readonly NamespaceUse[];
+}
+
+/** The namespaces that one part of the stack creates or has objects in. */
+export interface NamespaceUse {
+  readonly namespaces: readonly string[];
+  /** The API groups of the objects in its manifest. */
+  readonly apiGroups: readonly string[];
+}
+
+export interface Shortcoming {
+  readonly problem: string;
+  readonly fix: string;
 }
 
 /** The finalizers that a controller puts on its users' objects. */
@@ -22,37 +82,24 @@ export interface Finalizers {
   readonly kinds: { apiVersion: string; kind: string }[];
 }
 
-export const PROBES = ["cert-manager", "ingress-nginx", "hnc"] as const;
+/** `namespace` is the add-on's own. */
+export type Probe = (cluster: ProbeClient, namespace: string) => Promise<Verdict>;
 
-/** The pins and quirks of an add-on that needs no `manifest` setting. */
-export interface BuiltIn {
-  readonly name: string;
-  readonly namespace: string;
-  readonly defaultVersion: string;
-  /** The sha256 of each release that we have tested. */
-  readonly pins: ReadonlyMap<string, string>;
-  /** By release, where its CRDs need a recent API server. */
-  readonly oldestKubernetes?: ReadonlyMap<string, string>;
-  url(version: string): string;
-  /** The requests that prove it works, beyond its objects' status. */
-  readonly probe?: (typeof PROBES)[number];
-  /** A kind of Kubernetes' own that its fail-closed webhook covers. An add-on that has one waits for this add-on. */
-  readonly admits?: string;
-  /** The Secret that must be filled before its pods exist, and whose CA its webhooks are created with. */
-  readonly webhookSecret?: string;
-  /** The Lease that its controller must hold before it acts. Its pods are ready without it. */
-  readonly lease?: string;
-  /** Flags that a patch may change but not drop: without them it runs, and does the wrong thing. */
-  readonly neededFlags?: readonly string[];
-  readonly finalizers?: Finalizers;
-  readonly warning?: string;
-  /** Its exceptions to the usual phases. */
-  phaseOf?(object: KubeObject): Phase | undefined;
-  /** Adds, drops or rewrites objects, ahead of the user's patches. */
-  reshape?(objects: readonly KubeObject[], shape: Shape): KubeObject[];
-  /** What the stack cannot work without. It comes after the user's patches. */
-  adjust?(object: KubeObject, needs: Needs): KubeObject;
+/** What a probe may ask of the cluster. Neither request changes anything. */
+export interface ProbeClient {
+  get(ref: ObjectRef): Promise<KubeObject | undefined>;
+  /** Sends a dry-run create through the admission webhooks. */
+  tryCreate(object: KubeObject): Promise<Admission>;
 }
+
+export type Admission =
+  | { readonly state: "admitted"; readonly object: KubeObject | undefined }
+  | { readonly state: "denied"; readonly webhook: string; readonly error: Error }
+  /** The API server could not call a webhook. */
+  | { readonly state: "unanswered"; readonly verdict: Waiting };
+
+/** The name of the objects that probes send. */
+export const PROBE_NAME = "cluster-addons-probe";
 
 /** The order of installation. Teardown is the reverse. Only a built-in uses the late phases, or has Jobs in `setup`. */
 export const PHASES = [

@@ -13,8 +13,21 @@ export const envoyGateway: BuiltIn = {
   // Its Gateway API CRDs use CEL's format library.
   oldestKubernetes: new Map([["v1.9.0", "1.32"]]),
   url: (version) => `https://github.com/envoyproxy/gateway/releases/download/${version}/install.yaml`,
-  // A stopping controller does not give it up, so a new one waits 15 s before it replaces the proxies.
+  ownSettings: {},
+  requires: [],
+  // It brings the Gateway API's CRDs itself.
+  watchesGatewayApi: false,
+  probe: undefined,
+  admits: undefined,
+  webhookSecret: undefined,
+  // A controller that stops does not release the Lease, so its successor waits 15 s before it replaces the proxies.
   lease: "5b9825d2.gateway.envoyproxy.io",
+  neededFlags: [],
+  finalizers: undefined,
+  warning: undefined,
   // certgen writes the Secret that the controller mounts. It needs the fail-open webhook, which comes before it.
   phaseOf: (object) => (groupKind(object) === JOB ? "setup" : undefined),
+  reshape: undefined,
+  adjust: undefined,
+  checkExisting: undefined,
 };

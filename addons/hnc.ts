@@ -6,12 +6,14 @@
 import { type Fields, fieldsAt, isFields, listAt, mergeAt, textAt, textsAt } from "../kube/fields";
 import { CERT_MANAGER_API, WEBHOOK_CONFIGURATIONS } from "../kube/kinds";
 import { annotate, groupKind, groupOf, type KubeObject } from "../kube/object";
+import { listOf, shortName } from "../kube/value-schemas";
+import { progressing, ready, type Verdict } from "../kube/verdict";
 import { overrule } from "../transforms/annotations";
 import { withArgs } from "../transforms/containers";
-import type { BuiltIn, Shape } from "./descriptor";
+import { certManager } from "./cert-manager";
+import { type BuiltIn, PROBE_NAME, type ProbeClient } from "./descriptor";
 
-export const HNC_GROUP = "hnc.x-k8s.io";
-
+const HNC_GROUP = "hnc.x-k8s.io";
 const NAMESPACE = "hnc-system";
 const CONTROLLER = "hnc-controller-manager";
 const CONTAINER = "manager";
@@ -24,14 +26,25 @@ const ROTATOR = ["--enable-internal-cert-management", "--cert-restart-on-secret-
 const NEVER_MANAGED = ["kube-system", "kube-public", "kube-node-lease", NAMESPACE];
 const WEBHOOK_PODS = { "control-plane": "controller-manager-ha" };
 
-export const hnc: BuiltIn = {
+const OWN_SETTINGS = {
+  /** More namespaces for HNC to leave alone. */
+  excludedNamespaces: listOf(shortName).optional(),
+};
+
+export const hnc: BuiltIn<typeof OWN_SETTINGS> = {
   name: "hnc",
   namespace: NAMESPACE,
   defaultVersion: "v1.1.0",
   pins: new Map([["v1.1.0", "59a42a8e89d28a4f30158f911d90b5d8800e45897d5a41223aa2dc2ccbd5b6ff"]]),
+  oldestKubernetes: new Map(),
   url: (version) =>
     `https://github.com/kubernetes-sigs/hierarchical-namespaces/releases/download/${version}/default.yaml`,
-  probe: "hnc",
+  ownSettings: OWN_SETTINGS,
+  requires: [certManager.name],
+  watchesGatewayApi: false,
+  probe,
+  admits: undefined,
+  lease: undefined,
   warning: "HNC was archived upstream in 2025. v1.1.0 is its last release, and it gets no more security fixes.",
   webhookSecret: SECRET,
   finalizers: {
@@ -44,17 +57,25 @@ export const hnc: BuiltIn = {
   neededFlags: ["--excluded-namespace", "--webhook-server-port", "--webhooks-only", ELECTION],
   phaseOf: (object) => {
     if (groupOf(object.apiVersion) === "cert-manager.io") return "setup";
-    // It turns to the webhooks' own pods only once they are ready, so that growing from one replica interrupts nothing.
+    // The Service switches to the webhook pods only once they are ready, so that growing from one replica interrupts nothing.
     if (groupKind(object) === "Service" && selectsWebhookPods(object)) return "late-services";
-    // The fail-open one too: until HNC serves, it could only slow every change of a namespace down.
+    // The fail-open webhook waits too: until HNC answers, it would only slow down every change to a namespace.
     return WEBHOOK_CONFIGURATIONS.includes(groupKind(object)) ? "webhooks" : undefined;
   },
-  reshape: (objects, shape) => [...objects.flatMap((object) => reshape(object, shape)), ...certificates()],
+  reshape: (objects, { replicas, namespaceUses }, { excludedNamespaces = [] }) => {
+    // An add-on that holds HNC's own objects wants its namespaces managed.
+    const ofStack = namespaceUses
+      .filter(({ apiGroups }) => !apiGroups.includes(HNC_GROUP))
+      .flatMap(({ namespaces }) => namespaces);
+    const excluded = [...new Set([...NEVER_MANAGED, ...ofStack, ...excludedNamespaces])].sort();
+    return [...objects.flatMap((object) => reshapeObject(object, replicas, excluded)), ...certificates()];
+  },
+  adjust: undefined,
+  checkExisting: undefined,
 };
 
-function reshape(object: KubeObject, { replicas, excludedNamespaces }: Shape): KubeObject[] {
+function reshapeObject(object: KubeObject, replicas: number, excluded: readonly string[]): KubeObject[] {
   const is = (kind: string, name: string): boolean => groupKind(object) === kind && object.metadata.name === name;
-  const excluded = [...new Set([...NEVER_MANAGED, ...excludedNamespaces])].sort();
   // Upstream's cert-manager variant brings an issuer and a certificate, which ours replace.
   if (is("Secret", SECRET) || groupOf(object.apiVersion) === "cert-manager.io") return [];
   if (WEBHOOK_CONFIGURATIONS.includes(groupKind(object))) return [webhooksSparing(object, excluded)];
@@ -118,4 +139,17 @@ function certificates(): KubeObject[] {
       issuerRef: { name: ca },
     }),
   ];
+}
+
+/** HNC must refuse a subnamespace in its own namespace, which it never manages. */
+async function probe(cluster: ProbeClient, namespace: string): Promise<Verdict> {
+  const apiVersion = `${HNC_GROUP}/v1alpha2`;
+  const config = await cluster.get({ apiVersion, kind: "HNCConfiguration", name: "config" });
+  if (!config?.status) return progressing("HNCConfiguration config has no status yet", "look at HNC's log.");
+  const anchor = { apiVersion, kind: "SubnamespaceAnchor", metadata: { name: PROBE_NAME, namespace } };
+  const result = await cluster.tryCreate(anchor);
+  if (result.state === "unanswered") return result.verdict;
+  return result.state === "denied" && result.webhook === `subnamespaceanchors.${HNC_GROUP}`
+    ? ready("its controller has a status, and its webhook answered a dry-run request")
+    : progressing("the validating webhook is not in force yet");
 }

@@ -4,6 +4,23 @@ import { envoyGateway } from "./envoy-gateway";
 import { hnc } from "./hnc";
 import { ingressNginx } from "./ingress-nginx";
 
-export const BUILT_INS: ReadonlyMap<string, BuiltIn> = new Map(
-  [certManager, envoyGateway, hnc, ingressNginx].map((addon) => [addon.name, addon]),
+const TABLE = [certManager, envoyGateway, hnc, ingressNginx] as const;
+
+export const BUILT_INS: ReadonlyMap<string, BuiltIn> = new Map<string, BuiltIn>(
+  TABLE.map((addon) => [addon.name, addon]),
 );
+
+/** Turns `A | B` into `A & B`. */
+type AllOf<Union> = (Union extends unknown ? (member: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
+
+/** The schemas of all the built-ins' own settings, by key. */
+export const OWN_SETTINGS: AllOf<(typeof TABLE)[number]["ownSettings"]> = Object.assign(
+  {},
+  ...TABLE.map(({ ownSettings }) => ownSettings),
+);
+
+export function watchesGatewayApi(addon: string): boolean {
+  return BUILT_INS.get(addon)?.watchesGatewayApi ?? false;
+}

@@ -234,7 +234,7 @@ export class Addon extends pulumi.ComponentResource {
 }
 
 function probeOf({ probe, namespace = "" }: AddonPlan): ObjectsTask["probe"] {
-  return probe && { addon: probe, namespace };
+  return probe === undefined ? undefined : { addon: probe, namespace };
 }
 
 function isJob(object: KubeObject): boolean {

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { watchesGatewayApi } from "../addons/table";
 import {
   type AddonOutput,
   type EdgeOutput,
@@ -103,7 +104,7 @@ export class ClusterAddons extends pulumi.ComponentResource {
       // The controller makes the load balancer, and at teardown removes it: the cloud must allow both.
       const network = plan === edge?.controller ? (this.azure?.network ?? []) : [];
       const after = [...network, ...plan.dependsOn.flatMap((needed) => installed.get(needed)?.ready ?? [])];
-      const gatewayApi = plan.name === "cert-manager" && gatewayApiFrom ? installed.get(gatewayApiFrom) : undefined;
+      const gatewayApi = watchesGatewayApi(plan.name) && gatewayApiFrom ? installed.get(gatewayApiFrom) : undefined;
       const args = { cluster: this.cluster, plan, after, workloadsAfter: gatewayApi?.crds ?? [] };
       // Pulumi derives the aliases of its children, whose names all start with the add-on's.
       const aliases = plan.formerly.map((former) => ({ name: `${name}-${former}` }));

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { BUILT_INS } from "../addons/table";
+import { BUILT_INS, OWN_SETTINGS } from "../addons/table";
 import { nearest } from "../errors/wording";
 import { fieldsAt, isFields, textAt, textsAt, valueAt } from "../kube/fields";
 import { NO_PLACEMENT } from "../transforms/placement";
@@ -35,18 +35,19 @@ const addonSchema = section({
   existing: flag.optional(),
   adopt: flag.optional(),
   formerly: listOf(shortName).optional(),
-  gatewayApi: flag.optional(),
-  excludedNamespaces: listOf(shortName).optional(),
+  ...OWN_SETTINGS,
 });
 
 export type AddonSettings = z.output<typeof addonSchema>;
 
-/** The keys that one built-in alone takes. */
-const ONLY_FOR = { gatewayApi: "cert-manager", excludedNamespaces: "hnc" };
-const CHANGING_KEYS = ["adopt", "formerly", "patches", "replicas", "gatewayApi", "excludedNamespaces"];
+/** The keys that change what is installed. */
+const CHANGING_KEYS = ["adopt", "formerly", "patches", "replicas", ...Object.keys(OWN_SETTINGS)];
 
 /** These name the other parts of a stack, in owner marks and resource names. */
 const RESERVED_NAMES = ["cluster", "edge", "https"];
+
+const REQUIRING = [...BUILT_INS.values()].filter(({ requires }) => requires.length > 0).map(({ name }) => name);
+const NEEDED_FIX = `remove this line: the edge, ${["https", ...REQUIRING].join(" or ")} settings need it`;
 
 export const addonsSchema = mapOf(
   shortName,
@@ -59,9 +60,7 @@ export function addonProblems(settings: unknown, needed: readonly string[]): Pro
   const listed = Object.keys(entries).filter((name) => entries[name] === true || isFields(entries[name]));
   const installed = [...new Set([...listed, ...needed])];
   return [
-    ...needed
-      .filter((name) => entries[name] === false)
-      .map((name) => ({ path: ["addons", name], fix: "remove this line: the edge, https or hnc settings need it" })),
+    ...needed.filter((name) => entries[name] === false).map((name) => ({ path: ["addons", name], fix: NEEDED_FIX })),
     ...listed.flatMap((name) =>
       [
         ...sourceProblems(name, entries[name]),
@@ -100,8 +99,9 @@ function* sourceProblems(name: string, entry: unknown): Generator<Problem> {
 
 function* keyProblems(name: string, entry: unknown): Generator<Problem> {
   const has = (key: string): boolean => valueAt(entry, key) !== undefined;
-  for (const [key, taker] of Object.entries(ONLY_FOR)) {
-    if (has(key) && name !== taker) yield { path: [key], fix: `remove it: only ${taker} takes it` };
+  for (const key of Object.keys(OWN_SETTINGS).filter(has)) {
+    const takers = [...BUILT_INS.values()].filter(({ ownSettings }) => key in ownSettings).map((taker) => taker.name);
+    if (!takers.includes(name)) yield { path: [key], fix: `remove it: only ${takers.join(" or ")} takes it` };
   }
   if (has("replicas") && !BUILT_INS.has(name)) {
     yield { path: ["replicas"], fix: "set them with a patch: only for a built-in do we know that more are safe" };

@@ -1,4 +1,6 @@
 import type * as z from "zod";
+import { certManager } from "../addons/cert-manager";
+import { BUILT_INS } from "../addons/table";
 import { valueAt } from "../kube/fields";
 import { addonProblems, addonsSchema } from "./addons";
 import { UNKNOWN_REGION } from "./azure/cloudapp";
@@ -46,11 +48,16 @@ export function neededAddons(settings: unknown): string[] {
   const https = valueAt(settings, "https") !== undefined;
   const edge = valueAt(settings, "edge");
   const kind = https || edge !== undefined ? edgeKindOf(edge) : undefined;
-  const hnc = valueAt(settings, "addons", "hnc");
-  const certManager = https || (Boolean(hnc) && valueAt(hnc, "existing") !== true);
+  const required = [...BUILT_INS.values()].flatMap(({ name, requires }) => {
+    const entry = valueAt(settings, "addons", name);
+    return entry && valueAt(entry, "existing") !== true ? requires : [];
+  });
   return [
-    ...(kind === "envoy-gateway" || kind === "ingress-nginx" ? [kind] : []),
-    ...(certManager ? ["cert-manager"] : []),
+    ...new Set([
+      ...(kind === "envoy-gateway" || kind === "ingress-nginx" ? [kind] : []),
+      ...(https ? [certManager.name] : []),
+      ...required,
+    ]),
   ];
 }
 

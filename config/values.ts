@@ -3,6 +3,9 @@
 import { X509Certificate } from "node:crypto";
 import * as z from "zod";
 import { type Fields, isFields } from "../kube/fields";
+import { matching, wholeNumber } from "../kube/value-schemas";
+
+export { flag, listOf, matching, shortName, textWhere, wholeNumber } from "../kube/value-schemas";
 
 /** A map with fixed keys. For an unknown key the message lists the known ones, from which `problems.ts` picks. */
 export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
@@ -12,24 +15,6 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
   });
 }
 
-export function textWhere(accepts: (text: string) => boolean, fix: string): z.ZodType<string, string> {
-  return z.custom<string>((value) => typeof value === "string" && accepts(value), fix);
-}
-
-export function matching(pattern: RegExp, fix: string): z.ZodType<string, string> {
-  return textWhere((text) => pattern.test(text), fix);
-}
-
-export function wholeNumber(min: number, max: number, what: string): z.ZodType<number, number> {
-  const accepts = (value: unknown): boolean =>
-    typeof value === "number" && Number.isInteger(value) && value >= min && value <= max;
-  return z.custom<number>(accepts, `give ${what} from ${min} to ${max}`);
-}
-
-export function listOf<Item extends z.ZodType>(item: Item): z.ZodArray<Item> {
-  return z.array(item, "give a list, written as [a, b] or with a dash before each item");
-}
-
 export function mapOf<Value extends z.ZodType>(
   key: z.ZodType<string, string>,
   value: Value,
@@ -37,14 +22,10 @@ export function mapOf<Value extends z.ZodType>(
   return z.record(key, value, "give a map");
 }
 
-const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
-
-export const flag = z.boolean("use true or false");
 export const anyMap = z.custom<Fields>(isFields, "give a map");
 export const anyText = z.string("give text; put quotes around a number, true or false");
 export const seconds = wholeNumber(1, 86_400, "a whole number of seconds");
 export const port = wholeNumber(1, 65_535, "a port number");
-export const shortName = matching(DNS_LABEL, "give a name of at most 63 lower-case letters, digits and hyphens");
 export const objectName = matching(
   /^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$/,
   "give a Kubernetes name: lower-case letters, digits, hyphens and dots",

@@ -1,6 +1,6 @@
 /** What one add-on must know of the namespaces of the whole stack. */
 
-import { HNC_GROUP } from "../addons/hnc";
+import type { NamespaceUse } from "../addons/descriptor";
 import { BUILT_INS } from "../addons/table";
 import type { Settings } from "../config/settings";
 import { isShared } from "../kube/marks";
@@ -18,19 +18,17 @@ function ofEdge({ edge, https }: Settings): string[] {
   return (edge ?? https) && !edge?.gateway ? [EDGE_NAMESPACE] : [];
 }
 
-/** Those that some part of the stack creates. */
+/** The namespaces that some part of the stack creates. */
 export function broughtNamespaces(settings: Settings, addons: readonly LoadedAddon[]): string[] {
   const routes = settings.https?.routes.map(({ namespace }) => namespace) ?? [];
   return [...addons.filter((addon) => !addon.settings.existing).flatMap(madeBy), ...ofEdge(settings), ...routes];
 }
 
-/** Those that HNC must leave alone. An add-on that holds HNC's own objects wants its namespaces managed. */
-export function addonNamespaces(settings: Settings, addons: readonly LoadedAddon[]): string[] {
-  const usesHnc = ({ manifest }: LoadedAddon): boolean =>
-    manifest.some(({ object }) => groupOf(object.apiVersion) === HNC_GROUP);
-  const usedBy = (addon: LoadedAddon): string[] => [
-    ...madeBy(addon),
-    ...addon.manifest.flatMap(({ object }) => object.metadata.namespace || []),
-  ];
-  return [...addons.filter((addon) => !usesHnc(addon)).flatMap(usedBy), ...ofEdge(settings)];
+/** The namespaces that each add-on, and the edge, creates or has objects in. */
+export function addonNamespaces(settings: Settings, addons: readonly LoadedAddon[]): NamespaceUse[] {
+  const useBy = (addon: LoadedAddon): NamespaceUse => ({
+    namespaces: [...madeBy(addon), ...addon.manifest.flatMap(({ object }) => object.metadata.namespace || [])],
+    apiGroups: addon.manifest.map(({ object }) => groupOf(object.apiVersion)),
+  });
+  return [...addons.map(useBy), { namespaces: ofEdge(settings), apiGroups: [] }];
 }

@@ -1,6 +1,6 @@
 /** An add-on with `existing: true` must be there, must be somebody else's, and must do what this stack needs. */
 
-import { lacksGatewayApi } from "../../addons/cert-manager";
+import { BUILT_INS } from "../../addons/table";
 import { indentedList } from "../../errors/wording";
 import { OWNER_ANNOTATION, ownerMark } from "../../kube/marks";
 import { annotationOf, identityOf, nameOf, refTo } from "../../kube/object";
@@ -32,10 +32,6 @@ async function inspectAddon(client: Client, { owner, needs }: Plan, addon: Addon
         `Fix: install it first, or remove that line. If it is there under other names, give the manifest that it was installed from as addons.${name}.manifest.`,
     ];
   }
-  return name === "cert-manager" && needs.gatewayApi && lacksGatewayApi(live)
-    ? [
-        `${setting}, but that cert-manager has no Gateway API support, which this stack's challenges need.\n` +
-          "Fix: have its owner start the controller with --enable-gateway-api, or use an Ingress edge or DNS-01.",
-      ]
-    : [];
+  const shortcoming = addon.theirs.length > 0 && BUILT_INS.get(name)?.checkExisting?.(live, needs);
+  return shortcoming ? [`${setting}, but ${shortcoming.problem}.\nFix: ${shortcoming.fix}.`] : [];
 }

@@ -1,5 +1,6 @@
 /** With its Gateway support on, cert-manager exits at start unless the cluster serves version v1 of the Gateway API. */
 import { hasGatewayFlag } from "../../addons/cert-manager";
+import { watchesGatewayApi } from "../../addons/table";
 import { servedVersions } from "../../kube/crds";
 import { CRD, GATEWAY_API, GATEWAY_API_GROUP } from "../../kube/kinds";
 import { groupKind, type KubeObject, refTo } from "../../kube/object";
@@ -13,7 +14,7 @@ const KINDS = ["Gateway", "HTTPRoute"];
 export async function inspectGatewayApi(client: Client, plan: Plan, parts: readonly Part[]): Promise<string[]> {
   // The flag may also come from the user's own manifest or patch.
   const user = parts.find(
-    ({ name, objects }) => (name === "cert-manager" && plan.needs.gatewayApi) || hasGatewayFlag(objects),
+    ({ name, objects }) => (watchesGatewayApi(name) && plan.needs.gatewayApi) || hasGatewayFlag(objects),
   );
   if (!user) return [];
   const served = await Promise.all(KINDS.map((kind) => willServe(client, parts, kind)));

@@ -1,11 +1,10 @@
 /** One step of an add-on's install: its objects, then the requests that prove it. */
 import * as z from "zod";
-import { PROBES } from "../../addons/descriptor";
 import { nameOf, refSchema } from "../../kube/object";
 import { ABSENT, about, allOf, failed, progressing, readyWith, type Verdict } from "../../kube/verdict";
 import { type Live, viewOf } from "../../kube/views";
 import type { Client } from "../api/client";
-import { probeCertManager, probeHnc, probeIngressNginx } from "../objects/admission";
+import { PROBED_BUILT_INS, probeBuiltIn } from "../objects/admission";
 import { resourceProbe } from "../objects/custom-resources";
 import { awaitLeader } from "../objects/leader";
 import { probeObjects } from "../objects/probes";
@@ -19,7 +18,7 @@ export const objectsTaskSchema = z.object({
   resources: z.array(refSchema).optional(),
   /** The objects are this stack's own and have been applied, so one that is absent will not come. */
   applied: z.boolean().optional(),
-  probe: z.object({ addon: z.enum(PROBES), namespace: z.string() }).optional(),
+  probe: z.object({ addon: z.enum(PROBED_BUILT_INS), namespace: z.string() }).optional(),
   /** A serving certificate's Secret, which must be filled. Its CA is the task's result. */
   secret: refSchema.optional(),
   /** The Lease that one of the controller's present pods should hold. */
@@ -31,8 +30,6 @@ const GONE = failed(
   "if it was deleted, or the cluster was made anew, run pulumi up --refresh.",
   "absent",
 );
-
-const PROOFS = { "cert-manager": probeCertManager, "ingress-nginx": probeIngressNginx, hnc: probeHnc };
 
 export type ObjectsTask = z.output<typeof objectsTaskSchema>;
 
@@ -51,7 +48,7 @@ export function objectsProbe(client: Client, task: ObjectsTask): () => Promise<V
     if (verdict.state !== "ready") return verdict;
     if (task.secret)
       return about(nameOf(task.secret), judgeServingSecret(viewOf("Secret", await client.get(task.secret))));
-    return task.probe ? PROOFS[task.probe.addon](client, task.probe.namespace) : verdict;
+    return task.probe ? probeBuiltIn(client, task.probe.addon, task.probe.namespace) : verdict;
   };
 }
 

@@ -1,4 +1,4 @@
-import { type BuiltIn, type Finalizers, type Needs, PHASES, type Phase } from "../../addons/descriptor";
+import { type Finalizers, type NamespaceUse, type Needs, PHASES, type Phase } from "../../addons/descriptor";
 import { BUILT_INS } from "../../addons/table";
 import { fitForAks } from "../../azure/aks-objects";
 import type { AddonSettings } from "../../config/addons";
@@ -37,7 +37,8 @@ export interface AddonPlan {
   readonly placement: Placement;
   /** The setting that places this add-on, for messages. */
   readonly placementSetting: string;
-  readonly probe?: BuiltIn["probe"];
+  /** Its name, if it is a built-in with a probe. */
+  readonly probe?: string;
   readonly webhookSecret?: string;
   readonly lease?: string;
   readonly finalizers?: Finalizers;
@@ -62,7 +63,7 @@ export interface StackContext {
   readonly needs: Needs;
   readonly crds: readonly KubeObject[];
   readonly broughtNamespaces: readonly string[];
-  readonly addonNamespaces: readonly string[];
+  readonly addonNamespaces: readonly NamespaceUse[];
 }
 
 export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
@@ -86,7 +87,7 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
     timeoutSeconds: settings.timeoutSeconds ?? stack.settings.timeoutSeconds,
     placement,
     placementSetting: settings.placement ? `addons.${name}.placement` : "placement",
-    probe: builtIn?.probe,
+    probe: builtIn?.probe && name,
     webhookSecret: builtIn?.webhookSecret,
     lease: builtIn?.lease,
     finalizers: builtIn?.finalizers,
@@ -116,11 +117,12 @@ function customise(
   name: string,
   given: readonly KubeObject[],
   skippedHooks: readonly KubeObject[],
-  { replicas, excludedNamespaces = [], patches = [] }: AddonSettings,
+  settings: AddonSettings,
   stack: StackContext,
 ): KubeObject[] {
-  const shape = { replicas: replicas ?? 1, excludedNamespaces: [...stack.addonNamespaces, ...excludedNamespaces] };
-  const shaped = BUILT_INS.get(name)?.reshape?.(given, shape) ?? given;
+  const { replicas, patches = [] } = settings;
+  const context = { replicas: replicas ?? 1, namespaceUses: stack.addonNamespaces };
+  const shaped = BUILT_INS.get(name)?.reshape?.(given, context, settings) ?? given;
   const replicated = shaped.flatMap((object) => replicate(object, replicas));
   const patched = applyPatches(`addons.${name}`, replicated, patches, skippedHooks);
   requireFlags(name, BUILT_INS.get(name)?.neededFlags ?? [], replicated, patched);

@@ -1,7 +1,7 @@
 /** Which add-on waits for which. */
 
 import { PHASES } from "../../addons/descriptor";
-import { BUILT_INS } from "../../addons/table";
+import { BUILT_INS, watchesGatewayApi } from "../../addons/table";
 import { Failure } from "../../errors/failure";
 import { travelsWithCrds } from "../../kube/crds";
 import { textAt } from "../../kube/fields";
@@ -47,7 +47,7 @@ export function inOrder(addons: readonly AddonPlan[], gatewayApiFrom: string | u
     const start = path.findIndex(({ name }) => name === addon.name);
     if (start >= 0) throw cycle(path.slice(start).map(({ words }) => words));
     const waits = waitsOf(addon, addons);
-    const forCrds = addon.name === "cert-manager" && gatewayApiFrom !== addon.name ? gatewayApiFrom : undefined;
+    const forCrds = watchesGatewayApi(addon.name) && gatewayApiFrom !== addon.name ? gatewayApiFrom : undefined;
     for (const other of addons) {
       const why = waits.get(other.name) ?? (other.name === forCrds ? "it needs the Gateway API's CRDs" : undefined);
       if (why) visit(other, [...path, { name: addon.name, words: `${addon.name} waits for ${other.name}: ${why}` }]);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { probeHnc } from "../../../cluster/objects/admission";
+import { probeBuiltIn } from "../../../cluster/objects/admission";
 import { awaitObjects } from "../../../cluster/tasks/await-objects";
 import { failureOf } from "../fixtures/failures";
 import { manifestOf } from "../fixtures/files";
@@ -107,11 +107,11 @@ describe("the checks", () => {
     const { api, client } = standInSession();
     api.serve(kinds("hnc.x-k8s.io/v1alpha2", ["SubnamespaceAnchor"], ["HNCConfiguration"]));
     api.put(object("v1", "Namespace", "hnc-system"), object("hnc.x-k8s.io/v1alpha2", "HNCConfiguration", "config"));
-    expect((await probeHnc(client, "hnc-system")).detail).toContain("has no status yet");
+    expect((await probeBuiltIn(client, "hnc", "hnc-system")).detail).toContain("has no status yet");
     api.put(object("hnc.x-k8s.io/v1alpha2", "HNCConfiguration", "config", { status: { resources: [] } }));
-    expect((await probeHnc(client, "hnc-system")).detail).toContain("not in force yet");
+    expect((await probeBuiltIn(client, "hnc", "hnc-system")).detail).toContain("not in force yet");
     api.admit = () =>
       refusal(403, 'admission webhook "subnamespaceanchors.hnc.x-k8s.io" denied the request: unmanaged');
-    expect((await probeHnc(client, "hnc-system")).state).toBe("ready");
+    expect((await probeBuiltIn(client, "hnc", "hnc-system")).state).toBe("ready");
   });
 });

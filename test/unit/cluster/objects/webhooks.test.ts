@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { probeCertManager, probeIngressNginx } from "../../../../cluster/objects/admission";
+import { probeBuiltIn } from "../../../../cluster/objects/admission";
 import { probeObjects } from "../../../../cluster/objects/probes";
 import { runTask } from "../../../../cluster/tasks/run-task";
 import { mergeAt } from "../../../../kube/fields";
@@ -42,13 +42,13 @@ describe("cert-manager", () => {
       "the validating webhook is not in force",
     ],
   ])("is not ready while its webhook %s", async (_, admit, words) => {
-    const verdict = await probeCertManager(sessionWith(admit).client, "addon");
+    const verdict = await probeBuiltIn(sessionWith(admit).client, "cert-manager", "addon");
     expect(verdict).toMatchObject({ state: "progressing", detail: expect.stringContaining(words) });
   });
 
   test("is ready once both webhooks act, and the proof stores nothing", async () => {
     const { client, api } = sessionWith(both);
-    expect((await probeCertManager(client, "addon")).state).toBe("ready");
+    expect((await probeBuiltIn(client, "cert-manager", "addon")).state).toBe("ready");
     expect(api.all("CertificateRequest")).toEqual([]);
   });
 
@@ -63,7 +63,7 @@ describe("cert-manager", () => {
 
   test("fails at once for a user who may not make the request", async () => {
     const { wait, client, clock } = sessionWith(() => refusal(403, "certificaterequests is forbidden"));
-    const { message } = await failureOf(wait.until("it", () => probeCertManager(client, "addon")));
+    const { message } = await failureOf(wait.until("it", () => probeBuiltIn(client, "cert-manager", "addon")));
     expect(message).toContain("is forbidden");
     expect(clock.sleeps).toEqual([]);
   });
@@ -74,19 +74,19 @@ describe("ingress-nginx", () => {
     ["has no endpoints", unreachable('no endpoints available for service "admission"')],
     ["has no CA patched in", UNTRUSTED],
   ])("is not ready while its webhook %s", async (_, admit) => {
-    expect((await probeIngressNginx(sessionWith(admit).client, "addon")).state).toBe("progressing");
+    expect((await probeBuiltIn(sessionWith(admit).client, "ingress-nginx", "addon")).state).toBe("progressing");
   });
 
   test("is ready once an Ingress of its class is admitted, and the proof stores nothing", async () => {
     const { client, api } = sessionWith((ingress) => ingress);
-    expect((await probeIngressNginx(client, "addon")).state).toBe("ready");
+    expect((await probeBuiltIn(client, "ingress-nginx", "addon")).state).toBe("ready");
     expect(api.requests.at(-1).body.spec.ingressClassName).toBe("nginx");
     expect(api.all("Ingress")).toEqual([]);
   });
 
   test("fails with the words of a webhook that denies the Ingress", async () => {
     const { wait, client } = sessionWith(() => denied("policy.example.test", "hosts must end in .corp"));
-    const { message } = await failureOf(wait.until("it", () => probeIngressNginx(client, "addon")));
+    const { message } = await failureOf(wait.until("it", () => probeBuiltIn(client, "ingress-nginx", "addon")));
     expect(message).toContain("hosts must end in .corp");
   });
 });
