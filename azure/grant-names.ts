@@ -30,10 +30,8 @@ export function grantNames(grants: readonly GrantSettings[]): GrantName[] {
   });
 }
 
-function partsOf(grant: GrantSettings): string[] {
-  const target =
-    "registry" in grant ? ["registry", grant.registry] : ["storage", grant.storageAccount, grant.container];
-  return [grant.to, ...target, grant.role.name].filter((part) => part !== undefined);
+function partsOf({ to, resource, role }: GrantSettings): string[] {
+  return [to, ...resource.nameParts, role.name];
 }
 
 function nameOfGrant(grant: GrantSettings): string {

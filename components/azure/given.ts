@@ -1,5 +1,6 @@
 /** Settings in which Azure's names may be Outputs, because the same program creates the things that they name. */
 import * as pulumi from "@pulumi/pulumi";
+import { targetTakesOutput } from "../../config/azure/grant-targets/table";
 import { NOT_KNOWN_YET } from "../../config/azure/values";
 import { Failure } from "../../errors/failure";
 import { type Fields, isFields } from "../../kube/fields";
@@ -11,9 +12,14 @@ const TAKES_OUTPUT = new RegExp(
     "edge\\.publicIp\\.(name|resourceGroup)",
     "https\\.azureDns\\.(zone|resourceGroup)",
     "identities\\.[^.]+\\.resourceGroup",
-    "grants\\.\\d+\\.(to|storageAccount|storageResourceGroup|container|registry|registryResourceGroup)",
+    "grants\\.\\d+\\.to",
   ].join("|")})$`,
 );
+
+function takesOutput(path: string): boolean {
+  const grantKey = /^grants\.\d+\.(.+)$/.exec(path)?.[1];
+  return TAKES_OUTPUT.test(path) || (grantKey !== undefined && targetTakesOutput(grantKey));
+}
 
 export class Given {
   private readonly outputs = new Map<string, pulumi.Output<unknown>>();
@@ -51,7 +57,7 @@ export class Given {
   private walk(value: unknown, path: readonly string[]): unknown {
     const key = path.join(".");
     if (isDeferred(value)) {
-      if (!TAKES_OUTPUT.test(key)) {
+      if (!takesOutput(key)) {
         throw new Failure("bad-input", `${key} is an Output or a promise. Nothing was changed.`, "give a plain value.");
       }
       if (!this.outputs.has(key)) this.outputs.set(key, pulumi.output(value));

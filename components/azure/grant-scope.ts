@@ -1,35 +1,19 @@
-/** The lookups behind every grant on a storage account or a registry. */
+/** The lookups behind every grant: its scope, and the assignment that it adopts. */
 
 import { lastPartOf, partOf } from "../../azure/ids";
-import type { GrantTarget } from "../../config/azure/grants";
+import type { Grant } from "../../config/azure/grants";
 import { sameInAzure } from "../../config/azure/values";
 import { Failure } from "../../errors/failure";
 import type { Arm } from "./arm";
-import { sdk } from "./sdk";
+import { getResourceId, sdk } from "./sdk";
 
-/** The resource's own ID, never one that we put together. `prefix` leads to the grant in messages, such as `grants[0].`. */
-export async function scopeOf(arm: Arm, target: GrantTarget, prefix: string): Promise<string> {
-  const { subscriptionId } = target;
-  if ("registry" in target) {
-    const { registry: registryName, registryResourceGroup: resourceGroup } = target;
-    const registry = await arm.get(
-      { what: `registry ${registryName}`, resourceGroup, subscriptionId, setting: `${prefix}registryResourceGroup` },
-      (options) => sdk("containerregistry").getRegistry({ registryName, resourceGroupName: resourceGroup }, options),
-    );
-    return registry.id;
-  }
-  const { storageAccount: accountName, storageResourceGroup: resourceGroup, container: containerName } = target;
-  const where = { resourceGroup, subscriptionId, setting: `${prefix}storageResourceGroup` };
-  const account = await arm.get({ ...where, what: `storage account ${accountName}` }, (options) =>
-    sdk("storage").getStorageAccount({ accountName, resourceGroupName: resourceGroup }, options),
+/** The ID of the resource that a grant is on. `prefix` is the grant's path in messages, such as `grants[0].`. */
+export function scopeOf(arm: Arm, { resource, subscriptionId }: Grant, prefix: string): Promise<string> {
+  return resource.lookUpScope(({ what, resourceGroup, resourceGroupKey, module, getter, args }) =>
+    arm.get({ what, resourceGroup, subscriptionId, setting: prefix + resourceGroupKey }, (options) =>
+      getResourceId(module, getter, { ...args, resourceGroupName: resourceGroup }, options),
+    ),
   );
-  if (containerName === undefined) return account.id;
-  const container = await arm.get(
-    { ...where, what: `container ${containerName} of storage account ${accountName}` },
-    (options) =>
-      sdk("storage").getBlobContainer({ accountName, containerName, resourceGroupName: resourceGroup }, options),
-  );
-  return container.id;
 }
 
 /**

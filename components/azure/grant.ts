@@ -1,12 +1,9 @@
 /** The grant components, for programs that need a role assignment and nothing else. */
 import * as pulumi from "@pulumi/pulumi";
-import type * as z from "zod";
-import {
-  type GrantTarget,
-  type PrincipalType,
-  registryGrantSchema,
-  storageGrantSchema,
-} from "../../config/azure/grants";
+import { registry } from "../../config/azure/grant-targets/registry";
+import { storage } from "../../config/azure/grant-targets/storage";
+import type { GrantTarget } from "../../config/azure/grant-targets/target";
+import { type Grant, grantArgsSchema } from "../../config/azure/grants";
 import { NOT_KNOWN_YET } from "../../config/azure/values";
 import type { GrantOutput } from "../../config/outputs";
 import { badSettings, problemsOf } from "../../config/problems";
@@ -15,45 +12,21 @@ import { isDeferred } from "../known";
 import { plainError, withPlainErrors } from "../messages";
 import { Arm } from "./arm";
 import { checkImport, scopeOf } from "./grant-scope";
+import type { AssignmentOptions, TargetInputs } from "./inputs";
 import { ADOPT_WITH_IMPORT_ID, assignRole } from "./role-assignment";
 
-export interface AssignmentOptions {
-  /** A built-in role's name, or any role's ID. Changing it replaces the assignment. */
-  readonly role?: string;
-  /** Default: ServicePrincipal, which managed identities are. */
-  readonly principalType?: PrincipalType;
-  /** Where the resource is. Default: the provider's subscription. */
-  readonly subscriptionId?: string;
-  /** The whole ID of an assignment with this scope, principal and role, to take over. A destroy then deletes it. */
-  readonly importId?: string;
-}
-
-export interface StorageTarget extends AssignmentOptions {
-  readonly storageAccount: pulumi.Input<string>;
-  /** It has no default. */
-  readonly storageResourceGroup: pulumi.Input<string>;
-  /** Narrows the grant to one blob container. */
-  readonly container?: pulumi.Input<string>;
-}
-
-export interface RegistryTarget extends AssignmentOptions {
-  readonly registry: pulumi.Input<string>;
-  /** It has no default. */
-  readonly registryResourceGroup: pulumi.Input<string>;
-}
-
-export interface StorageGrantArgs extends StorageTarget {
+export interface StorageGrantArgs extends AssignmentOptions, TargetInputs<typeof storage> {
   /** The principal's object ID. */
   readonly principalId: pulumi.Input<string>;
 }
 
-export interface RegistryGrantArgs extends RegistryTarget {
+export interface RegistryGrantArgs extends AssignmentOptions, TargetInputs<typeof registry> {
   /** The principal's object ID. */
   readonly principalId: pulumi.Input<string>;
 }
 
-type GrantArgs = StorageGrantArgs | RegistryGrantArgs;
-type Checked = GrantTarget & { readonly principalId: string };
+type GrantArgs = AssignmentOptions & { readonly principalId: pulumi.Input<string> };
+type Checked = Grant & { readonly principalId: string };
 
 /** A role on a storage account or one of its containers. The role defaults to Storage Blob Data Contributor. */
 export class StorageGrant extends pulumi.ComponentResource {
@@ -61,7 +34,7 @@ export class StorageGrant extends pulumi.ComponentResource {
   readonly output: pulumi.Output<GrantOutput>;
 
   constructor(name: string, args: StorageGrantArgs, opts?: pulumi.ComponentResourceOptions) {
-    const assign = prepare(name, storageGrantSchema, args, opts);
+    const assign = prepare(name, storage, args, opts);
     super("cluster-addons:azure:StorageGrant", name, {}, opts);
     this.output = assign(this);
     this.registerOutputs();
@@ -74,7 +47,7 @@ export class RegistryGrant extends pulumi.ComponentResource {
   readonly output: pulumi.Output<GrantOutput>;
 
   constructor(name: string, args: RegistryGrantArgs, opts?: pulumi.ComponentResourceOptions) {
-    const assign = prepare(name, registryGrantSchema, args, opts);
+    const assign = prepare(name, registry, args, opts);
     super("cluster-addons:azure:RegistryGrant", name, {}, opts);
     this.output = assign(this);
     this.registerOutputs();
@@ -84,10 +57,11 @@ export class RegistryGrant extends pulumi.ComponentResource {
 /** Checks the plain arguments now, before anything is registered, and the Outputs once they resolve, before any lookup. */
 function prepare(
   name: string,
-  schema: z.ZodType<Checked>,
+  target: GrantTarget,
   args: GrantArgs,
   opts: pulumi.ComponentResourceOptions = {},
 ): (parent: pulumi.Resource) => pulumi.Output<GrantOutput> {
+  const schema = grantArgsSchema(target);
   function check(given: unknown): Checked {
     const parsed = schema.safeParse(given);
     if (parsed.success) return parsed.data;
@@ -101,9 +75,9 @@ function prepare(
 
   return (parent) => {
     const arm = new Arm(name, { ...opts, parent });
-    const { principalId: principal, ...target } = args;
+    const { principalId: principal, ...rest } = args;
     // Apart from the principal, so that a wrong group fails the preview even while a new identity is not known.
-    const scope = pulumi.output(target).apply((known) => {
+    const scope = pulumi.output(rest).apply((known) => {
       const checked = check({ ...known, principalId: NOT_KNOWN_YET });
       return withPlainErrors(() => scopeOf(arm, checked, `${name}.`));
     });

@@ -1,30 +1,46 @@
 /** The Azure SDK, loaded a module at a time and on first use: a stack without Azure settings loads none of it. */
 import type * as authorization from "@pulumi/azure-native/authorization";
 import type * as config from "@pulumi/azure-native/config";
-import type * as containerregistry from "@pulumi/azure-native/containerregistry";
 import type * as containerservice from "@pulumi/azure-native/containerservice";
 import type * as dns from "@pulumi/azure-native/dns";
 import type * as managedidentity from "@pulumi/azure-native/managedidentity";
 import type * as network from "@pulumi/azure-native/network";
 import type * as provider from "@pulumi/azure-native/provider";
 import type * as resources from "@pulumi/azure-native/resources";
-import type * as storage from "@pulumi/azure-native/storage";
+import type { InvokeOptions } from "@pulumi/pulumi";
 import { codeOf, Failure, messageOf } from "../../errors/failure";
+import { type Fields, textAt } from "../../kube/fields";
 
 interface Modules {
   authorization: typeof authorization;
   config: typeof config;
-  containerregistry: typeof containerregistry;
   containerservice: typeof containerservice;
   dns: typeof dns;
   managedidentity: typeof managedidentity;
   network: typeof network;
   provider: typeof provider;
   resources: typeof resources;
-  storage: typeof storage;
 }
 
 export function sdk<Name extends keyof Modules>(name: Name): Modules[Name] {
+  return load(name);
+}
+
+/** Calls a `get…` function that a grant target names, in any module, and returns the ID of what it read. */
+export async function getResourceId(
+  module: string,
+  getter: string,
+  args: Fields,
+  options: InvokeOptions,
+): Promise<string> {
+  const get = load<Fields>(module)[getter];
+  if (typeof get !== "function") throw new Error(`@pulumi/azure-native/${module} has no function ${getter}.`);
+  const id = textAt(await get(args, options), "id");
+  if (id === undefined) throw new Error(`${getter} of @pulumi/azure-native/${module} returned no ID.`);
+  return id;
+}
+
+function load<Module>(name: string): Module {
   const module = `@pulumi/azure-native/${name}`;
   try {
     return require(module);

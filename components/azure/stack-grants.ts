@@ -24,8 +24,6 @@ export interface SurveyedGrant extends GrantName {
   readonly importId?: string;
 }
 
-const TARGET_KEYS = ["storageAccount", "storageResourceGroup", "container", "registry", "registryResourceGroup"];
-
 /** Every grant is looked up, a twin too, so that no wrong group goes unnoticed. Then each is kept once. */
 export async function surveyGrants(
   surveyor: Surveyor,
@@ -54,7 +52,7 @@ async function surveyGrant(
 ): Promise<SurveyedGrant> {
   const { arm, given } = surveyor;
   const prefix = `grants[${index}].`;
-  const paths = TARGET_KEYS.map((key) => `grants.${index}.${key}`);
+  const paths = settings.resource.keys.map((key) => `grants.${index}.${key}`);
   const scope = await given.lookUp(paths, () => scopeOf(arm, settings, prefix));
   const principal = await principalOf(surveyor, settings.to, `grants.${index}.to`);
   const wanted = { principalId: principal?.known?.value, roleId: settings.role.id };

@@ -1,20 +1,14 @@
+/** The schemas of grants. What differs from one kind of resource to another is in grant-targets/. */
 import * as z from "zod";
-import { valueAt } from "../../kube/fields";
 import { matching, section, shortName } from "../values";
-import { roleSchema } from "./roles";
-import { GUID, lowerCase, reference, resourceGroupOf, subscriptionId } from "./values";
+import { type GRANT_TARGETS, targetOf } from "./grant-targets/table";
+import type { GrantTarget, ReadResourceId } from "./grant-targets/target";
+import { type Role, roleSchemaWith } from "./roles";
+import { GUID, lowerCase, reference, subscriptionId } from "./values";
 
 export const KUBELET = "kubelet";
 
-/** Azure assigns any role at any scope, even where it allows nothing. */
-function roleOtherThan(useless: RegExp, target: string): typeof roleSchema {
-  return roleSchema.refine(
-    ({ name }) => !useless.test(name),
-    `choose another role: this one allows nothing on ${target}`,
-  );
-}
-
-const assignment = {
+const assignmentKeys = {
   principalType: z
     .enum(["ServicePrincipal", "User", "Group"], "use ServicePrincipal, User or Group")
     .default("ServicePrincipal"),
@@ -25,48 +19,67 @@ const assignment = {
   ).optional(),
 };
 
-const storage = {
-  storageAccount: reference(/^[a-z0-9]{3,24}$/i, "give the account's name: 3 to 24 letters and digits").transform(
-    lowerCase,
-  ),
-  storageResourceGroup: resourceGroupOf("the storage account"),
-  container: reference(/^(\$web|\$root|[a-z0-9][-a-z0-9]{1,61}[a-z0-9])$/i, "give a blob container's name")
-    .transform(lowerCase)
-    .optional(),
-  role: roleOtherThan(/^(Acr|Container Registry)/, "a storage account").prefault("Storage Blob Data Contributor"),
-  ...assignment,
-};
-
-const registry = {
-  registry: reference(/^[a-z0-9]{5,50}$/i, "give the registry's name, without .azurecr.io").transform(lowerCase),
-  registryResourceGroup: resourceGroupOf("the registry"),
-  role: roleOtherThan(/^Storage/, "a registry").prefault("AcrPull"),
-  ...assignment,
+const entryKeys = {
+  to: reference(/^[-a-z0-9]+$/i, "use kubelet, a name under identities, or a principal's ID").transform(lowerCase),
+  name: shortName.optional(),
 };
 
 const principalId = reference(GUID, "give the principal's object ID, a GUID").transform(lowerCase);
 
-/** The arguments of the two components. */
-export const storageGrantSchema = section({ principalId, ...storage });
-export const registryGrantSchema = section({ principalId, ...registry });
+/** The resource that one grant is on: its target, applied to the grant's settings. */
+export interface GrantResource {
+  /** The settings that name the resource. */
+  readonly keys: readonly string[];
+  readonly nameParts: readonly string[];
+  readonly lookUpScope: (readId: ReadResourceId) => Promise<string>;
+}
 
-const entry = {
-  to: reference(/^[-a-z0-9]+$/i, "use kubelet, a name under identities, or a principal's ID").transform(lowerCase),
-  name: shortName.optional(),
+/** A checked grant, apart from its principal. */
+export interface Grant extends z.output<z.ZodObject<typeof assignmentKeys>> {
+  readonly resource: GrantResource;
+  readonly role: Role;
+}
+
+export type GrantSettings = Grant & z.output<z.ZodObject<typeof entryKeys>>;
+export type PrincipalType = Grant["principalType"];
+
+/** An entry of `grants` as the user writes it. settings.schema.json is made from this type. */
+type GrantEntry<Target> = Target extends GrantTarget
+  ? z.input<z.ZodObject<typeof entryKeys & Target["keys"] & RoleKey<Target> & typeof assignmentKeys>>
+  : never;
+type RoleKey<Target extends GrantTarget> = {
+  role: Target["defaultRole"] extends Role ? z.ZodOptional<z.ZodString> : z.ZodString;
 };
-const storageEntry = section({ ...entry, ...storage });
-const registryEntry = section({ ...entry, ...registry });
 
-export type GrantSettings = z.output<typeof storageEntry> | z.output<typeof registryEntry>;
-export type GrantTarget = z.output<z.ZodObject<typeof storage>> | z.output<z.ZodObject<typeof registry>>;
-export type PrincipalType = GrantTarget["principalType"];
+function roleOn({ noun, defaultRole, uselessRoles }: GrantTarget): z.ZodType<Role> {
+  const role = roleSchemaWith(defaultRole).refine(
+    ({ name }) => !uselessRoles?.test(name),
+    `choose another role: this one allows nothing on ${noun}`,
+  );
+  return defaultRole ? role.default(defaultRole) : role;
+}
 
-/** The kind is chosen first, because a union would report a registry's faults in a storage account's terms. */
+function resourceOf(target: GrantTarget, settings: Record<string, unknown>): GrantResource {
+  return {
+    keys: Object.keys(target.keys),
+    nameParts: target.nameParts(settings),
+    lookUpScope: (readId) => target.lookUpScope(settings, readId),
+  };
+}
+
+/** The arguments of a component such as StorageGrant. */
+export function grantArgsSchema(target: GrantTarget): z.ZodType<Grant & { readonly principalId: string }> {
+  const schema = section({ principalId, ...target.keys, role: roleOn(target), ...assignmentKeys });
+  return schema.transform((args) => ({ ...args, resource: resourceOf(target, args) }));
+}
+
+/** The target is chosen first, because a union would report a registry's faults in a storage account's terms. */
 export const grantSchema = z
-  .custom<z.input<typeof storageEntry> | z.input<typeof registryEntry>>()
+  .custom<GrantEntry<(typeof GRANT_TARGETS)[number]>>()
   .transform((grant, context): GrantSettings => {
-    const forRegistry = (valueAt(grant, "registry") ?? valueAt(grant, "registryResourceGroup")) !== undefined;
-    const parsed = (forRegistry ? registryEntry : storageEntry).safeParse(grant);
-    for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
-    return parsed.data ?? z.NEVER;
+    const target = targetOf(grant);
+    const schema = section({ ...entryKeys, ...target.keys, role: roleOn(target), ...assignmentKeys });
+    const { data, error } = schema.safeParse(grant);
+    for (const issue of error?.issues ?? []) context.addIssue({ ...issue });
+    return data ? { ...data, resource: resourceOf(target, data) } : z.NEVER;
   });

@@ -2,7 +2,10 @@ import * as z from "zod";
 import { nearest } from "../../errors/wording";
 import { GUID, sameInAzure } from "./values";
 
-/** The built-in roles that can be given by name. Their IDs are the same in every tenant. */
+/**
+ * The built-in roles that can be given by name. Their IDs are the same in every tenant. A role's name is part of a
+ * grant's name in the state, so adding a role here renames the grants that give that role by its ID.
+ */
 const BUILT_IN_ROLES = {
   "Storage Blob Data Contributor": "ba92f5b4-2d11-453d-a403-e96b0029c9fe",
   "Storage Blob Data Owner": "b7e6dc6d-f1e8-4753-8033-0f276bb0955b",
@@ -43,12 +46,19 @@ export function builtInRole(name: keyof typeof BUILT_IN_ROLES): Role {
 const DEFINITION_PATH = /^(\/subscriptions\/[^/]+)?\/providers\/Microsoft\.Authorization\/roleDefinitions\//i;
 const BY_ID = "give the role's ID, which az role definition list --name <role> shows";
 
-export const roleSchema = z.string("give a built-in role's name, or a role's ID").transform((text, context): Role => {
-  const given = text.trim().replace(DEFINITION_PATH, "");
-  const known = Object.entries(BUILT_IN_ROLES).find((entry) => entry.some((word) => sameInAzure(word, given)));
-  if (known) return { name: known[0], id: known[1] };
-  if (GUID.test(given)) return { name: given.toLowerCase(), id: given.toLowerCase() };
-  const guess = given && nearest(given, Object.keys(BUILT_IN_ROLES));
-  context.addIssue(guess ? `did you mean ${guess}? If not, ${BY_ID}` : BY_ID);
-  return z.NEVER;
-});
+/** Reads a role's name or ID. `extra` is one more role that may be given by name, such as a grant target's default. */
+export function roleSchemaWith(extra: Role | undefined): z.ZodType<Role, string> {
+  const roles = [...Object.entries(BUILT_IN_ROLES).map(([name, id]) => ({ name, id })), ...(extra ? [extra] : [])];
+  const names = roles.map(({ name }) => name);
+  return z.string("give a built-in role's name, or a role's ID").transform((text, context): Role => {
+    const nameOrId = text.trim().replace(DEFINITION_PATH, "");
+    const known = roles.find(({ name, id }) => sameInAzure(name, nameOrId) || sameInAzure(id, nameOrId));
+    if (known) return known;
+    if (GUID.test(nameOrId)) return { name: nameOrId.toLowerCase(), id: nameOrId.toLowerCase() };
+    const guess = nameOrId && nearest(nameOrId, names);
+    context.addIssue(guess ? `did you mean ${guess}? If not, ${BY_ID}` : BY_ID);
+    return z.NEVER;
+  });
+}
+
+export const roleSchema = roleSchemaWith(undefined);
