@@ -11,7 +11,7 @@ import { isCustom, JOB } from "../kube/kinds";
 import { groupKind, identityOf, isUnchecked, type KubeObject, refTo } from "../kube/object";
 import { type AddonPlan, finishedObjects, signsOfLife } from "../plan/addon/addon-plan";
 import { servedBy } from "../plan/addon/order";
-import { withoutQuery } from "../sources/source";
+import { sourceForState } from "../sources/source";
 import { objectTransformation } from "../transforms/pulumi-adapter";
 import type { Cluster } from "./cluster";
 import { KubernetesObject, type ObjectOptions } from "./kubernetes-object";
@@ -172,7 +172,7 @@ export class Addon extends pulumi.ComponentResource {
     if (crds.length === 0) return [];
     const task: Task = {
       do: "apply-crds",
-      source: "url" in plan.source ? { ...plan.source, url: withoutQuery(plan.source.url) } : plan.source,
+      source: sourceForState(plan.source),
       digest: digestOf(crds),
       crds: crds.map((crd) => [crd.metadata.name, ...servedVersions(crd)].join(" ")),
       ...(plan.crdPatches.length > 0 && { patches: [...plan.crdPatches] }),

@@ -4,17 +4,17 @@ import { scopeOf } from "../kube/kinds";
 import { identityOf, type KubeObject, nameOf, namespaceNamed } from "../kube/object";
 import type { ManifestObject } from "../sources/manifest";
 
-/** Every cluster has these, and AKS guards some of them against edits. */
+/** Every cluster has these namespaces, and AKS guards some of them against edits. */
 function isSystemNamespace(name: string): boolean {
   return ["default", "kube-system", "kube-public", "kube-node-lease"].includes(name);
 }
 
-/** The Namespace objects that make sure these exist. */
+/** The Namespace objects for these names, leaving out those that every cluster has. */
 export function namespacesFor(names: readonly string[]): KubeObject[] {
   return [...new Set(names)].filter((name) => !isSystemNamespace(name)).map(namespaceNamed);
 }
 
-/** Adds those of the stack's namespaces that the objects live in, so that an add-on never races another for one. */
+/** Adds each namespace in `brought` that the objects live in, so that they need not wait for another add-on to create it. */
 export function withNamespaces(objects: readonly KubeObject[], brought: readonly string[]): KubeObject[] {
   const used = new Set(objects.map(({ metadata }) => metadata.namespace));
   const own = new Set(objects.map(identityOf));

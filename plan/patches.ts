@@ -13,7 +13,7 @@ export function isTarget({ target }: Patch, { kind, metadata }: KubeObject): boo
   return target.kind === kind && name === metadata.name && namespace === metadata.namespace;
 }
 
-/** Applies the patches of a `section` such as `edge`, in order. One that matches nothing is an error: an upgrade may have renamed its target. */
+/** Applies the patches of a `section` such as `edge`, in order. A patch that matches nothing is an error: an upgrade may have renamed its target. */
 export function applyPatches(
   section: string,
   objects: readonly KubeObject[],
@@ -48,7 +48,7 @@ function patchObject(setting: string, object: KubeObject, { patch }: Patch): Kub
   }
 }
 
-/** A patch that adds one argument replaces them all, and the program would start all the same. */
+/** A patch replaces a container's whole list of arguments. The program would start without the needed flags, and misbehave. */
 export function requireFlags(
   addon: string,
   needed: readonly string[],
@@ -74,7 +74,7 @@ function containersOf(object: KubeObject): unknown[] {
   return pod ? ["containers", "initContainers"].flatMap((list) => listAt(object, ...pod, list)) : [];
 }
 
-/** A misspelt container name adds a container. */
+/** A patch with a misspelt container name adds a new container, which has no image. */
 function containerWithoutImage(before: KubeObject, after: KubeObject): string | undefined {
   const names = containersOf(before).map((container) => textAt(container, "name"));
   const added = containersOf(after).find((one) => !textAt(one, "image") && !names.includes(textAt(one, "name")));

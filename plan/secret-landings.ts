@@ -8,10 +8,10 @@ import type { Settings } from "../config/settings";
 import { LABEL_VALUE } from "../config/values";
 import { Failure } from "../errors/failure";
 import { listAt, valueAt } from "../kube/fields";
+import { withoutQuery } from "../sources/download";
 import { SECRET_DATA } from "../sources/secret-objects";
-import { withoutQuery } from "../sources/source";
 
-/** These reach only a kubeconfig input or a Secret's data, which are always secret. */
+/** These settings reach only a kubeconfig input or a Secret's data, which are always secret. */
 const ALWAYS_SECRET = /^(kubeconfig$|https\.acme\.secrets\.)/;
 /** A shorter text is found only as a whole word, because it would turn up by chance inside others. */
 const DISTINCT_LENGTH = 8;
@@ -35,7 +35,7 @@ export interface Landing {
   readonly namespace?: string;
 }
 
-/** A patch's values are followed by their place in the object, and any other setting by its text. */
+/** Finds a patch's secret values by their place in the patched object, and any other secret setting by its text. */
 export class SecretLandings {
   private readonly patched: readonly PatchedField[];
   private readonly texts: readonly Pattern[];
@@ -45,9 +45,9 @@ export class SecretLandings {
     const hidden = secrets.filter((leaf) => !namesAResource(leaf) && !ALWAYS_SECRET.test(leaf.path.join(".")));
     this.patched = hidden.flatMap((leaf) => patchedFields(leaf, settings));
     for (const field of this.patched) refuseExposed(field);
-    // A patched value can travel on, as the solver's image does to the canary.
-    const travels = ({ certain, value }: SecretLeaf): boolean => certain && String(value).length >= DISTINCT_LENGTH;
-    const followed = hidden.filter((leaf) => patchAt(leaf.path) === undefined || travels(leaf));
+    // The plan may copy a patched value to another object, as it does the solver's image to the canary.
+    const mayBeCopied = ({ certain, value }: SecretLeaf): boolean => certain && String(value).length >= DISTINCT_LENGTH;
+    const followed = hidden.filter((leaf) => patchAt(leaf.path) === undefined || mayBeCopied(leaf));
     const texts = followed.flatMap((leaf) => formsOf(leaf, settings));
     this.texts = patternsFor(texts);
     const values = this.patched.map(({ value }) => String(value)).filter(({ length }) => length > 2);

@@ -1,6 +1,5 @@
 import { codeOf, Failure, messageOf } from "../errors/failure";
 import { looksLikeHtml } from "./manifest";
-import { withoutQuery } from "./source";
 
 export const LARGEST_MANIFEST_BYTES = 32 * 1024 * 1024;
 const PAUSES_MS = [1000, 3000];
@@ -12,14 +11,14 @@ export interface DownloadOptions {
   readonly timeoutMs?: number;
 }
 
-type Attempt = { bytes: Uint8Array } | { problem: string; passing: boolean };
+type Attempt = { bytes: Uint8Array } | { problem: string; transient: boolean };
 
-/** Tries three times where the fault may pass. `remedy` is the way around a download that keeps failing. */
+/** Tries three times if the fault is transient. `remedy` is the way around a download that keeps failing. */
 export async function download(url: string, remedy: string, options: DownloadOptions): Promise<Uint8Array> {
   for (let tries = 1; ; tries++) {
     const result = await attempt(url, options.timeoutMs ?? 60_000);
     if ("bytes" in result) return result.bytes;
-    const pause = result.passing ? PAUSES_MS[tries - 1] : undefined;
+    const pause = result.transient ? PAUSES_MS[tries - 1] : undefined;
     const problem = `Cannot download ${withoutQuery(url)}: ${result.problem}`;
     if (pause === undefined)
       throw new Failure("bad-input", `${problem}${tries > 1 ? ` (${tries} tries)` : ""}.`, remedy);
@@ -38,21 +37,26 @@ async function attempt(url: string, timeoutMs: number): Promise<Attempt> {
     answered = true;
     if (!response.ok) {
       await response.body?.cancel();
-      const passing = response.status >= 500 || response.status === 429 || response.status === 408;
-      return { problem: `the server answered ${response.status} ${response.statusText}`, passing };
+      const transient = response.status >= 500 || response.status === 429 || response.status === 408;
+      return { problem: `the server answered ${response.status} ${response.statusText}`, transient };
     }
     for await (const chunk of response.body ?? []) {
       chunks.push(chunk);
       size += chunk.length;
-      if (size > LARGEST_MANIFEST_BYTES) return { problem: "it is larger than 32 MiB", passing: false };
+      if (size > LARGEST_MANIFEST_BYTES) return { problem: "it is larger than 32 MiB", transient: false };
     }
   } catch (error) {
-    if (signal.aborted) return { problem: `it timed out after ${timeoutMs / 1000} s`, passing: true };
-    if (answered) return { problem: `it was cut short after ${size} bytes`, passing: true };
+    if (signal.aborted) return { problem: `it timed out after ${timeoutMs / 1000} s`, transient: true };
+    if (answered) return { problem: `it was cut short after ${size} bytes`, transient: true };
     const cause = error instanceof Error && error.cause ? error.cause : error;
-    return { problem: messageOf(cause) || (codeOf(cause) ?? "the connection failed"), passing: true };
+    return { problem: messageOf(cause) || (codeOf(cause) ?? "the connection failed"), transient: true };
   }
   const bytes = Buffer.concat(chunks);
   if (!looksLikeHtml(bytes)) return { bytes };
-  return { problem: "the reply is an HTML page, not a manifest (a proxy's error or login page?)", passing: false };
+  return { problem: "the reply is an HTML page, not a manifest (a proxy's error or login page?)", transient: false };
+}
+
+/** A query may hold a signature, which belongs in no message and no state. */
+export function withoutQuery(url: string): string {
+  return url.replace(/[?#].*/s, "");
 }

@@ -1,29 +1,67 @@
-import * as z from "zod";
-import { BUILT_INS } from "../addons/table";
-import { type AddonSettings, isUrl } from "../config/addons";
-import { Failure } from "../errors/failure";
+/** Where an add-on's objects come from, whatever the kind of source. */
 
-/** Where an add-on's manifest comes from. It is stored in the state, and the runner reads the CRDs from it again. */
-export const sourceSchema = z.union([
-  z.object({ addon: z.string(), version: z.string().optional(), url: z.string(), sha256: z.string() }),
-  z.object({ addon: z.string(), version: z.string().optional(), path: z.string(), sha256: z.string().optional() }),
-]);
+import * as z from "zod";
+import type { AddonSettings } from "../config/addons";
+import { Failure, messageOf } from "../errors/failure";
+import type { KubeObject } from "../kube/object";
+import type { SourceKind } from "./descriptor";
+import { isSkippedHook } from "./helm-hooks";
+import type { ManifestObject } from "./manifest";
+import type { Store } from "./store";
+import { SOURCE_KINDS } from "./table";
+import { builtInRelease } from "./url";
+
+/** A source is stored in the state, and the runner reads the CRDs from it again. */
+export const sourceSchema = z.union(SOURCE_KINDS.map(({ schema }) => schema));
 
 export type Source = z.output<typeof sourceSchema>;
-export type UrlSource = Extract<Source, { url: string }>;
 
-export function sourceOf(addon: string, { manifest, version, sha256 }: AddonSettings): Source {
-  if (manifest !== undefined && !isUrl(manifest)) return { addon, version, path: manifest, sha256 };
-  if (manifest !== undefined && sha256 !== undefined) return { addon, version, url: manifest, sha256 };
-  const builtIn = manifest === undefined ? BUILT_INS.get(addon) : undefined;
-  const release = version ?? builtIn?.defaultVersion ?? "";
-  const pin = sha256 ?? builtIn?.pins.get(release);
-  if (!builtIn || !pin)
-    throw new Failure("bad-input", `addons.${addon} needs a manifest file, or a URL and its sha256.`);
-  return { addon, version: release, url: builtIn.url(release), sha256: pin };
+const KINDS: readonly SourceKind<Source>[] = SOURCE_KINDS;
+
+/** A built-in whose settings name no source uses its upstream release. */
+export function sourceOf(addon: string, settings: AddonSettings): Source {
+  const [named] = KINDS.flatMap((kind) => kind.fromSettings(addon, settings) ?? []);
+  const source = named ?? (settings.manifest === undefined ? builtInRelease(addon, settings) : undefined);
+  if (!source) throw new Failure("bad-input", `addons.${addon} needs a manifest file, or a URL and its sha256.`);
+  return source;
 }
 
-/** A query may hold a signature, which belongs in no message and no state. */
-export function withoutQuery(url: string): string {
-  return url.replace(/[?#].*/s, "");
+function kindOf(source: Source): SourceKind<Source> {
+  const kind = KINDS.find(({ schema }) => schema.safeParse(source).success);
+  if (!kind) throw new TypeError(`The source of ${source.addon} is of no known kind.`);
+  return kind;
+}
+
+/** What a task may store of this source. */
+export function sourceForState(source: Source): Source {
+  return kindOf(source).forState(source);
+}
+
+export interface LoadedSource {
+  /** The objects to install. */
+  readonly manifest: ManifestObject[];
+  /** Helm's delete, rollback and test hooks. */
+  readonly skippedHooks: readonly KubeObject[];
+}
+
+export async function loadManifest(source: Source, store: Store): Promise<ManifestObject[]> {
+  return (await loadSource(source, store)).manifest;
+}
+
+export async function loadSource(source: Source, store: Store): Promise<LoadedSource> {
+  try {
+    const objects = await kindOf(source).load(source, store);
+    const manifest = objects.filter(({ object }) => !isSkippedHook(object));
+    const skippedHooks = objects.map(({ object }) => object).filter(isSkippedHook);
+    if (manifest.length > 0) return { manifest, skippedHooks };
+    const but = skippedHooks.length > 0 ? " but Helm's delete, rollback or test hooks" : "";
+    throw new Failure("bad-input", `addons.${source.addon}.manifest holds no Kubernetes objects${but}.`);
+  } catch (error) {
+    if (!(error instanceof Error && "syscall" in error)) throw error;
+    throw new Failure(
+      "bad-input",
+      `Cannot get the manifest of ${source.addon}: ${messageOf(error)}.`,
+      kindOf(source).fixForFileError(source),
+    );
+  }
 }

@@ -5,13 +5,13 @@ import type { Client } from "../api/client";
 
 /** An API server that is too old would take some of an add-on's CRDs, which are never deleted, and refuse the rest. */
 export async function inspectVersion(client: Client, addons: readonly AddonPlan[]): Promise<string[]> {
-  const needs = addons.flatMap(({ name, source, theirs }) => {
+  const limits = addons.flatMap(({ name, source, theirs }) => {
     const oldest = theirs.length === 0 && BUILT_INS.get(name)?.oldestKubernetes?.get(source.version ?? "");
     return oldest ? [{ name, version: source.version, oldest }] : [];
   });
-  const running = needs.length > 0 && semver.coerce(await client.serverVersion());
+  const running = limits.length > 0 && semver.coerce(await client.serverVersion());
   if (!running) return [];
-  return needs
+  return limits
     .filter(({ oldest }) => semver.lt(running, `${oldest}.0`))
     .map(
       ({ name, version, oldest }) =>

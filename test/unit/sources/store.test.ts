@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { sha256 } from "../../../kube/digest";
-import { loadManifest } from "../../../sources/store";
+import { loadManifest } from "../../../sources/source";
 import { failureOf } from "../fixtures/failures";
 import { folderWith } from "../fixtures/files";
 import { emptyStore } from "../fixtures/plans";

@@ -1,0 +1,4 @@
+import { localKind } from "./local";
+import { urlKind } from "./url";
+
+export const SOURCE_KINDS = [urlKind, localKind] as const;
