@@ -9,7 +9,10 @@ import {
   SCHEMA_VERSION,
 } from "../config/outputs";
 import type { SettingsInput } from "../config/settings";
+import { DEFAULT } from "../edges/names";
 import { type Fields, valueAt } from "../kube/fields";
+import type { EdgePlan } from "../plan/edge/edge-plan";
+import { ownsIssuer, type SitePlan } from "../plan/site/site-plan";
 import { addonsWith, loadPlan, type Plan } from "../plan/stack";
 import { storeAt } from "../sources/store";
 import { type Access, gainAccess } from "./access";
@@ -21,7 +24,7 @@ import { Cluster } from "./cluster";
 import { Edge } from "./edge";
 import { type Found, isDeferred, valueIfKnown } from "./known";
 import { warn, withPlainErrors } from "./messages";
-import { Https } from "./site";
+import { Https, type HttpsArgs } from "./site";
 
 /** The same settings as a stack file's. The names of things in Azure may be Outputs. */
 export type ClusterAddonsArgs = Omit<SettingsInput, "kubeconfig" | keyof AzureInputs> &
@@ -84,8 +87,10 @@ export class ClusterAddons extends pulumi.ComponentResource {
     const cleared = this.cluster.id.apply(() => []);
     this.azure = survey && new Azure(`${name}-azure`, survey, { parent: this, dependsOn: cleared });
     this.addons = this.installAddons(name, plan);
-    const edge = this.openEdge(name, plan);
-    const https = edge && this.secure(name, plan, edge);
+    const edges = new Map(plan.edges.map((edge) => [edge.name, this.openEdge(name, plan, edge)]));
+    const sites = this.serveSites(name, plan, edges);
+    const edge = edges.get(DEFAULT);
+    const https = sites.get(DEFAULT);
     this.outputs = {
       schemaVersion: SCHEMA_VERSION,
       addons: Object.fromEntries([...this.addons].map(([addon, { output }]) => [addon, output])),
@@ -98,11 +103,11 @@ export class ClusterAddons extends pulumi.ComponentResource {
     this.registerOutputs();
   }
 
-  private installAddons(name: string, { addons, edge, gatewayApiFrom }: Plan): Map<string, Addon> {
+  private installAddons(name: string, { addons, edges, gatewayApiFrom }: Plan): Map<string, Addon> {
     const installed = new Map<string, Addon>();
     for (const plan of addons) {
       // The controller makes the load balancer, and at teardown removes it: the cloud must allow both.
-      const network = plan === edge?.controller ? (this.azure?.network ?? []) : [];
+      const network = edges.some(({ controller }) => controller === plan) ? (this.azure?.network ?? []) : [];
       const after = [...network, ...plan.dependsOn.flatMap((needed) => installed.get(needed)?.ready ?? [])];
       const gatewayApi = watchesGatewayApi(plan.name) && gatewayApiFrom ? installed.get(gatewayApiFrom) : undefined;
       const args = { cluster: this.cluster, plan, after, workloadsAfter: gatewayApi?.crds ?? [] };
@@ -117,38 +122,46 @@ export class ClusterAddons extends pulumi.ComponentResource {
     return [...new Set(names)].flatMap((name) => this.addons.get(name) ?? []);
   }
 
-  private openEdge(name: string, plan: Plan): Edge | undefined {
-    if (!plan.edge) return undefined;
-    const { controller, settings } = plan.edge;
+  private openEdge(name: string, stack: Plan, plan: EdgePlan): Edge {
+    const { controller, kind, layout } = plan;
     const controllers = this.addonsNamed([
       ...(controller ? [controller.name] : []),
-      ...addonsWith(plan, "GatewayClass", settings.gatewayClass),
-      ...addonsWith(plan, "IngressClass", settings.ingressClass),
+      ...(kind.mustExist === "class" && layout.class ? addonsWith(stack, layout.class.kind, layout.class.name) : []),
     ]);
-    return new Edge(
-      `${name}-edge`,
-      {
-        cluster: this.cluster,
-        plan: plan.edge,
-        controllers,
-        network: this.azure?.network ?? [],
-        staticIp: this.azure?.staticIp,
-      },
-      { parent: this },
-    );
+    const staticIp = plan.name === DEFAULT ? this.azure?.staticIp : undefined;
+    const args = { cluster: this.cluster, plan, controllers, network: this.azure?.network ?? [], staticIp };
+    return new Edge(`${name}-${plan.part}`, args, { parent: this });
   }
 
-  private secure(name: string, plan: Plan, edge: Edge): Https | undefined {
-    if (!plan.https || !plan.edge) return undefined;
-    const { issuerRef } = plan.https;
-    const needed = this.addonsNamed(["cert-manager", ...addonsWith(plan, issuerRef.kind, issuerRef.name)]);
-    const args = { cluster: this.cluster, plan: plan.https, edge, redirects: plan.edge.edge.redirects };
-    const azure = { records: this.azure?.writeRecords(edge.output.addresses) ?? [], azureSolver: this.azure?.solver };
-    const after = needed.flatMap(({ ready }) => ready);
+  private serveSites(name: string, stack: Plan, edges: ReadonlyMap<string, Edge>): Map<string, Https> {
+    const served = new Map<string, Https>();
+    // A site that shares an issuer comes after the site that makes it.
+    for (const plan of stack.sites.toSorted((a, b) => Number(ownsIssuer(b)) - Number(ownsIssuer(a)))) {
+      const edge = edges.get(plan.edge.name);
+      if (!edge) throw new TypeError(`${plan.part} is on ${plan.edge.part}, which is not in the plan.`);
+      const args = { ...this.siteArgs(stack, plan, edge), sharedIssuer: served.get(plan.issuer.name)?.issuer };
+      served.set(plan.name, new Https(`${name}-${plan.part}`, args, { parent: this }));
+    }
+    return served;
+  }
+
+  private siteArgs(stack: Plan, plan: SitePlan, edge: Edge): HttpsArgs {
+    const { ref } = plan.issuer;
+    const needed = this.addonsNamed(["cert-manager", ...addonsWith(stack, ref.kind, ref.name)]);
     const backends = this.addonsNamed(
-      plan.https.settings.routes.flatMap(({ service, namespace }) => addonsWith(plan, "Service", service, namespace)),
+      plan.settings.routes.flatMap(({ service, namespace }) => addonsWith(stack, "Service", service, namespace)),
     );
-    return new Https(`${name}-https`, { ...args, ...azure, after, backends }, { parent: this });
+    // The zone and the solver's identity are those of `https.azureDns`.
+    const azure = plan.name === DEFAULT ? this.azure : undefined;
+    return {
+      cluster: this.cluster,
+      plan,
+      edge,
+      after: needed.flatMap(({ ready }) => ready),
+      backends,
+      records: azure?.writeRecords(edge.output.addresses) ?? [],
+      azureSolver: azure?.solver,
+    };
   }
 }
 

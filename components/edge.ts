@@ -3,10 +3,12 @@ import * as z from "zod";
 import type { Site } from "../cluster/site/visits";
 import type { Task } from "../cluster/tasks/task";
 import type { EdgeOutput } from "../config/outputs";
+import { DEFAULT } from "../edges/names";
 import { digestOf } from "../kube/digest";
 import { type KubeObject, refTo } from "../kube/object";
 import { dnsRecordsFor } from "../plan/edge/dns-records";
 import type { EdgePlan } from "../plan/edge/edge-plan";
+import type { SitePlan } from "../plan/site/site-plan";
 import type { Addon } from "./addon";
 import type { Cluster } from "./cluster";
 import { KubernetesObject } from "./kubernetes-object";
@@ -30,10 +32,12 @@ export class Edge extends pulumi.ComponentResource {
   readonly attachable: readonly pulumi.Resource[];
   /** Passes once there is an address. */
   readonly addressed: ReadinessCheck;
-  readonly site: pulumi.Output<Site>;
   readonly output: pulumi.Output<EdgeOutput>;
   /** Changes whenever the edge or its controller does, so that the gate and the proof run again. */
   readonly revision: pulumi.Output<string>;
+
+  /** What the canary replies with. */
+  private readonly marker: pulumi.Output<string>;
 
   constructor(
     name: string,
@@ -41,7 +45,7 @@ export class Edge extends pulumi.ComponentResource {
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("cluster-addons:index:Edge", name, {}, opts);
-    const { edge, hosts, settings } = plan;
+    const { layout, hosts, settings } = plan;
     const applied: Applied[] = [];
     let last = [...network, ...controllers.flatMap(({ ready }) => ready)];
     const apply = (objects: readonly KubeObject[], bodies?: pulumi.Output<KubeObject[]>): void => {
@@ -57,9 +61,9 @@ export class Edge extends pulumi.ComponentResource {
       last = [teardownCommand(`${name}-${step}`, cluster, task, { parent: this, dependsOn: [...last] })];
     };
 
-    // This Service is the controller's and not ours, so nothing else would hold the controller and the roles for it.
-    if (edge.target.proxy && edge.target.gatewayClass)
-      atTeardown("released", { do: "await-release", edge: edge.target });
+    // The controller's Service is not in the stack. Without this wait, teardown would remove the controller and the
+    // cloud's roles before the load balancer is gone.
+    if (plan.kind.service.from === "controller") atTeardown("released", { do: "await-release", edge: layout.target });
     for (const step of plan.steps) {
       apply(step);
       const [gatewayClass] = step.filter(({ kind }) => kind === "GatewayClass").map(refTo);
@@ -67,11 +71,18 @@ export class Edge extends pulumi.ComponentResource {
     }
     this.attachable = last;
     // With the cluster in it, DNS that still leads to the same stack's old cluster does not pass the gate.
-    const marker = pulumi
+    // The edge's name does the same for DNS that leads to another edge of this stack.
+    this.marker = pulumi
       .all([cluster.id, cluster.firstOwner])
-      .apply((identity) => `cluster-addons-${digestOf(identity).slice(0, 20)}`);
+      .apply(
+        (identity) =>
+          `cluster-addons-${digestOf(plan.name === DEFAULT ? identity : [...identity, plan.name]).slice(0, 20)}`,
+      );
     const hostObjects = plan.hostObjects("marker");
-    apply(hostObjects, marker.apply(plan.hostObjects));
+    apply(
+      hostObjects,
+      this.marker.apply((marker) => plan.hostObjects(marker)),
+    );
     last = [...last, ...guardObjects(`${name}/guard`, cluster, applied, this)];
 
     const uids = applied.map(({ resource }) => resource.metadata.uid);
@@ -81,7 +92,7 @@ export class Edge extends pulumi.ComponentResource {
     const until = pulumi.output(staticIp).apply(
       (staticIp): Task => ({
         do: "await-address",
-        edge: { ...edge.target, staticIp },
+        edge: { ...layout.target, staticIp },
         hosts: [...hosts],
         probe: settings.probe !== false,
       }),
@@ -92,19 +103,23 @@ export class Edge extends pulumi.ComponentResource {
       { cluster, until, triggers: [hosts.length > 0 ? addressRevision : this.revision] },
       { parent: this, dependsOn: [...last] },
     );
-    this.site = marker.apply(
-      (marker): Site => ({
-        edge: edge.target,
-        hosts: [...hosts],
-        hostObjects: hostObjects.map(refTo),
-        marker,
-        probe: settings.probe,
-      }),
-    );
     this.output = this.addressed.result.apply((result): EdgeOutput => {
       const addresses = z.array(z.string()).parse(result ?? []);
-      return { addresses, dnsRecords: dnsRecordsFor(hosts, addresses), ...edge.attachment };
+      return { addresses, dnsRecords: dnsRecordsFor(hosts, addresses), ...layout.attachment };
     });
     this.registerOutputs();
+  }
+
+  /** What the gate and the proof need to know to visit one of this edge's sites. */
+  visitTo({ name, settings, edge }: SitePlan): pulumi.Output<Site> {
+    return this.marker.apply(
+      (marker): Site => ({
+        edge: edge.layout.target,
+        hosts: [...settings.hosts],
+        hostObjects: edge.hostObjects(marker, name).map(refTo),
+        marker,
+        probe: edge.settings.probe,
+      }),
+    );
   }
 }

@@ -1,14 +1,15 @@
 import * as pulumi from "@pulumi/pulumi";
 import { probeDns } from "../cluster/site/gate";
+import type { Site } from "../cluster/site/visits";
 import type { Task } from "../cluster/tasks/task";
 import { isWildcard, sampleOf } from "../config/hosts";
 import { LETS_ENCRYPT } from "../config/https";
 import type { EndpointOutput } from "../config/outputs";
 import { digestOf } from "../kube/digest";
 import { type KubeObject, refTo } from "../kube/object";
-import { formatRecords } from "../plan/edge/dns-records";
+import { dnsRecordsFor, formatRecords } from "../plan/edge/dns-records";
 import { type AzureSolver, withAzureSolver } from "../plan/site/issuer";
-import type { HttpsPlan } from "../plan/site/site-plan";
+import type { SitePlan } from "../plan/site/site-plan";
 import type { Addon } from "./addon";
 import type { Cluster } from "./cluster";
 import type { Edge } from "./edge";
@@ -20,10 +21,10 @@ import { runnerCommand, teardownCommand } from "./runner-command";
 
 export interface HttpsArgs {
   readonly cluster: Cluster;
-  readonly plan: HttpsPlan;
+  readonly plan: SitePlan;
   readonly edge: Edge;
-  /** Whether the edge is sure to redirect plain HTTP. */
-  readonly redirects: boolean;
+  /** The check of another site's issuer, if this site shares it. */
+  readonly sharedIssuer?: ReadinessCheck;
   /** Done once cert-manager works, and any add-on that brings the issuer. */
   readonly after: readonly pulumi.Resource[];
   /** The add-ons that bring the routes' Services. The proof waits for them, so that the routes work when it ends. */
@@ -46,7 +47,10 @@ export class Https extends pulumi.ComponentResource {
   readonly clusterIssuer: pulumi.Output<string> | undefined;
   readonly endpoint: pulumi.Output<EndpointOutput>;
 
-  private readonly issuer: ReadinessCheck;
+  /** Passes once the issuer is ready. */
+  readonly issuer: ReadinessCheck;
+
+  private readonly visit: pulumi.Output<Site>;
   private readonly routes: Step;
 
   constructor(
@@ -56,9 +60,10 @@ export class Https extends pulumi.ComponentResource {
   ) {
     super("cluster-addons:index:Https", name, {}, opts);
     const { plan, edge } = args;
-    const { kind, name: issuerName } = plan.issuerRef;
+    const { kind, name: issuerName } = plan.issuer.ref;
 
-    this.issuer = this.registerIssuer();
+    this.visit = edge.visitTo(plan);
+    this.issuer = args.sharedIssuer ?? this.registerIssuer();
     const namespaces = this.apply(plan.routeNamespaces, []);
     const routes = this.apply(plan.routes, [...resourcesOf(namespaces), ...edge.attachable]);
     this.routes = { resources: resourcesOf(routes), done: this.guard("routes", [...namespaces, ...routes]) };
@@ -96,21 +101,29 @@ export class Https extends pulumi.ComponentResource {
 
   private registerIssuer(): ReadinessCheck {
     const { plan, after, azureSolver } = this.args;
-    const secrets = this.apply(plan.issuerSecrets, after);
-    const issuer = this.apply(plan.issuer ? [plan.issuer] : [], [...after, ...resourcesOf(secrets)], (object) =>
-      azureSolver?.apply((solver) => withAzureSolver(object, solver)),
+    const secrets = this.apply(plan.issuer.secrets, after);
+    const issuer = this.apply(
+      plan.issuer.object ? [plan.issuer.object] : [],
+      [...after, ...resourcesOf(secrets)],
+      (object) => azureSolver?.apply((solver) => withAzureSolver(object, solver)),
     );
-    const until: Task = { do: "await-issuer", issuer: plan.issuerRef };
+    const until: Task = { do: "await-issuer", issuer: plan.issuer.ref };
     const before = [...after, ...this.guard("issuer", [...secrets, ...issuer])];
-    return this.check("issuer", until, [digestOf([plan.issuer, plan.issuerSecrets])], resourcesOf(issuer), before);
+    return this.check(
+      "issuer",
+      until,
+      [digestOf([plan.issuer.object, plan.issuer.secrets])],
+      resourcesOf(issuer),
+      before,
+    );
   }
 
   private certify(): pulumi.Output<EndpointOutput> {
     const { cluster, plan, edge, records, backends } = this.args;
-    const issuer = plan.issuerRef;
-    const wanted = digestOf([plan.certificate, plan.issuer]);
+    const issuer = plan.issuer.ref;
+    const wanted = digestOf([plan.certificate, plan.issuer.object]);
     const taskTo = (action: "pass-gate" | "issue-certificate"): pulumi.Output<Task> =>
-      edge.site.apply((site): Task => ({ do: action, site, issuer, certificate: refTo(plan.certificate) }));
+      this.visit.apply((site): Task => ({ do: action, site, issuer, certificate: refTo(plan.certificate) }));
 
     const before = [this.issuer, edge.addressed, ...records, ...this.reuseSecret()];
     const passed = this.check("gate", taskTo("pass-gate"), [wanted, edge.revision], [], before);
@@ -127,7 +140,7 @@ export class Https extends pulumi.ComponentResource {
       triggers,
       [...certificate, ...this.routes.resources],
       [issued, ...this.routes.done, ...backends.flatMap(({ ready }) => ready)],
-      // One look cannot tell whether the edge has learnt of a backend that was made a moment ago.
+      // The edge may not know yet of a backend that this run has just made, so the proof must run again.
       backends.some(({ wasIncomplete }) => wasIncomplete),
     );
     return proved.result.apply((verified) =>
@@ -138,7 +151,7 @@ export class Https extends pulumi.ComponentResource {
   private reuseSecret(): pulumi.Resource[] {
     const { cluster, plan, edge } = this.args;
     if (!plan.reusedSecret) return [];
-    const task: Task = { do: "copy-certificate", from: plan.reusedSecret, to: plan.secret, issuer: plan.issuerRef };
+    const task: Task = { do: "copy-certificate", from: plan.reusedSecret, to: plan.secret, issuer: plan.issuer.ref };
     const options = { parent: this, dependsOn: [...edge.attachable] };
     return [runnerCommand(`${this.name}-reuse`, { cluster, task, triggers: [] }, options)];
   }
@@ -153,13 +166,13 @@ export class Https extends pulumi.ComponentResource {
     return exists.apply((exists) => {
       if (exists) return this.certify();
       const written = pulumi.all(records.map(({ id }) => id));
-      return pulumi.all([edge.site, edge.output, written]).apply(([site, { addresses, dnsRecords }]) =>
+      return pulumi.all([this.visit, edge.output, written]).apply(([site, { addresses }]) =>
         cluster
           .read(({ network }) => probeDns(network, site, addresses))
           .apply((dns) => {
             if (dns.state === "ready") return this.certify();
             warn(
-              `The endpoint is pending, and no certificate was ordered.\n${dns.detail}\nCreate these DNS records, then run pulumi up again: ${formatRecords(dnsRecords)}`,
+              `The endpoint is pending, and no certificate was ordered.\n${dns.detail}\nCreate these DNS records, then run pulumi up again: ${formatRecords(dnsRecordsFor(site.hosts, addresses))}`,
             );
             return pulumi.output(this.endpointOutput("pending", false));
           }),
@@ -168,9 +181,11 @@ export class Https extends pulumi.ComponentResource {
   }
 
   private proofTask(): pulumi.Output<Task> {
-    const { plan, edge, redirects } = this.args;
+    const { plan } = this.args;
+    const { redirects } = plan.edge.layout;
     const { secret } = plan;
-    const { acme, trustBundle } = plan.settings;
+    const { acme } = plan.issuer;
+    const { trustBundle } = plan.settings;
     const trust = !acme ? "issuer" : acme.server === LETS_ENCRYPT.staging ? "none" : "public";
     const routes = plan.routes.map(refTo);
     const backends = plan.settings.routes.map(({ host, path, namespace, service }) => ({
@@ -179,7 +194,7 @@ export class Https extends pulumi.ComponentResource {
       namespace,
       service,
     }));
-    return edge.site.apply(
+    return this.visit.apply(
       (site): Task => ({ do: "prove-https", proof: { site, secret, routes, backends, trustBundle, trust, redirects } }),
     );
   }

@@ -1,5 +1,7 @@
 import * as z from "zod";
-import { textAt, valueAt } from "../kube/fields";
+import { type EdgeKind, KIND_KEYS } from "../edges/descriptor";
+import { CONTROLLERS, DEFAULT_EDGE_KIND, EDGE_KINDS } from "../edges/table";
+import { valueAt } from "../kube/fields";
 import { dnsLabelSchema, publicIpSchema } from "./azure/sections";
 import { patchSchema } from "./patches";
 import type { Problem } from "./problems";
@@ -8,8 +10,8 @@ import { annotations, listOf, namespacedName, objectName, port, section, shortNa
 export const edgeSchema = section({
   controller: z
     .enum(
-      ["envoy-gateway", "ingress-nginx"],
-      "use envoy-gateway or ingress-nginx; for a controller that is there, such as Traefik, set gatewayClass or ingressClass instead",
+      CONTROLLERS,
+      `use ${CONTROLLERS.join(" or ")}; for a controller that is there, such as Traefik, set gatewayClass or ingressClass instead`,
     )
     .optional(),
   gatewayClass: objectName.optional(),
@@ -28,43 +30,38 @@ export const edgeSchema = section({
 
 export type EdgeSettings = z.output<typeof edgeSchema>;
 
-type EdgeKind = "envoy-gateway" | "ingress-nginx" | "gatewayClass" | "ingressClass" | "gateway";
+const SELECTING_KEYS = [...new Set(EDGE_KINDS.map(({ selectedBy }) => selectedBy))];
 
-const EXISTING = ["gatewayClass", "ingressClass", "gateway"] as const;
-
-/** Works on checked and unchecked settings alike. */
-export function edgeKindOf(edge: unknown): EdgeKind {
-  const existing = EXISTING.find((key) => valueAt(edge, key) !== undefined);
-  return existing ?? (textAt(edge, "controller") === "ingress-nginx" ? "ingress-nginx" : "envoy-gateway");
+/** Works on checked and unchecked settings alike. A controller that is not in the table has no kind. */
+export function edgeKindOf(edge: unknown): EdgeKind | undefined {
+  const byKey = EDGE_KINDS.find(
+    ({ selectedBy }) => selectedBy !== "controller" && valueAt(edge, selectedBy) !== undefined,
+  );
+  const controller = valueAt(edge, "controller") ?? DEFAULT_EDGE_KIND.name;
+  return byKey ?? EDGE_KINDS.find(({ selectedBy, name }) => selectedBy === "controller" && name === controller);
 }
-
-const APPLIES_TO: Readonly<Record<string, readonly EdgeKind[]>> = {
-  listeners: ["gateway"],
-  ports: ["gatewayClass"],
-  patches: ["envoy-gateway", "gatewayClass"],
-  serviceAnnotations: ["envoy-gateway", "ingress-nginx", "gatewayClass"],
-  dnsLabel: ["envoy-gateway", "ingress-nginx", "gatewayClass"],
-  publicIp: ["envoy-gateway", "ingress-nginx", "gatewayClass"],
-  ingressAnnotations: ["ingress-nginx", "ingressClass"],
-  allowedRouteNamespaces: ["envoy-gateway", "gatewayClass"],
-};
 
 export function* edgeProblems(settings: unknown): Generator<Problem> {
   const has = (key: string): boolean => valueAt(settings, "edge", key) !== undefined;
-  const chosen = ["controller", ...EXISTING].filter(has);
+  const chosen = SELECTING_KEYS.filter(has);
   if (chosen.length > 1) yield { path: ["edge"], fix: `keep only one of ${chosen.join(", ")}` };
   const kind = edgeKindOf(valueAt(settings, "edge"));
-  for (const [key, kinds] of Object.entries(APPLIES_TO)) {
-    if (has(key) && !kinds.includes(kind)) {
-      yield { path: ["edge", key], fix: `remove it: it applies to ${kinds.join(" and ")}, and this edge is ${kind}` };
-    }
+  // The schema reports an unknown controller. Which other keys apply depends on what was meant.
+  if (!kind) return;
+  for (const key of KIND_KEYS.filter((key) => has(key) && !kind.keys.includes(key))) {
+    const kinds = EDGE_KINDS.filter(({ keys }) => keys.includes(key)).map(({ name }) => name);
+    yield {
+      path: ["edge", key],
+      fix: `remove it: it applies to ${kinds.join(" and ")}, and this edge is ${kind.name}`,
+    };
   }
-  if (kind === "ingress-nginx" && valueAt(settings, "addons", kind, "existing") === true) {
+  const { addon, service, needsHosts } = kind;
+  if (addon && service.from === "manifest" && valueAt(settings, "addons", addon.name, "existing") === true) {
     for (const key of ["serviceAnnotations", "dnsLabel", "publicIp"].filter(has)) {
-      yield { path: ["edge", key], fix: "remove it: an existing ingress-nginx's Service is never changed" };
+      yield { path: ["edge", key], fix: `remove it: an existing ${addon.name}'s Service is never changed` };
     }
   }
-  if (kind === "ingressClass" && valueAt(settings, "https") === undefined) {
-    yield { path: ["https"], fix: "add https.hosts: an Ingress class has no address until an Ingress uses it" };
+  if (needsHosts && valueAt(settings, "https") === undefined) {
+    yield { path: ["https"], fix: `add https.hosts: ${needsHosts.because}` };
   }
 }

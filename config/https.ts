@@ -2,6 +2,7 @@ import * as z from "zod";
 import { listAt, textAt, textsAt, valueAt } from "../kube/fields";
 import { solvesInAzure } from "./azure/rules";
 import { azureDnsSchema } from "./azure/sections";
+import { edgeKindOf } from "./edge";
 import { hostCovers, hostSchema, isWildcard, readHost } from "./hosts";
 import type { Problem } from "./problems";
 import {
@@ -142,15 +143,15 @@ function* issuerProblems(https: unknown, hosts: readonly (string | undefined)[])
 function* routeProblems(settings: unknown, hosts: readonly (string | undefined)[]): Generator<Problem> {
   const limited = valueAt(settings, "edge", "allowedRouteNamespaces") !== undefined;
   const allowed = textsAt(settings, "edge", "allowedRouteNamespaces");
+  const kind = edgeKindOf(valueAt(settings, "edge"));
   const taken = new Set<string>();
   for (const [index, route] of listAt(settings, "https", "routes").entries()) {
     const namespace = textAt(route, "namespace");
     if (limited && namespace && !allowed.includes(namespace)) {
       yield { path: ["routes", index, "namespace"], fix: "add it to edge.allowedRouteNamespaces" };
     }
-    if (textAt(settings, "edge", "controller") === "ingress-nginx" && textAt(route, "path")?.includes("~")) {
-      yield { path: ["routes", index, "path"], fix: "use a path with no ~, which ingress-nginx refuses" };
-    }
+    const pathProblem = kind?.routes.pathProblem(textAt(route, "path") ?? "/");
+    if (pathProblem) yield { path: ["routes", index, "path"], fix: pathProblem };
     const host = hostAt(route, "host");
     if (host === undefined) continue;
     // With no list of hosts, that is the one problem.

@@ -52,13 +52,7 @@ export function neededAddons(settings: unknown): string[] {
     const entry = valueAt(settings, "addons", name);
     return entry && valueAt(entry, "existing") !== true ? requires : [];
   });
-  return [
-    ...new Set([
-      ...(kind === "envoy-gateway" || kind === "ingress-nginx" ? [kind] : []),
-      ...(https ? [certManager.name] : []),
-      ...required,
-    ]),
-  ];
+  return [...new Set([...(kind?.addon ? [kind.addon.name] : []), ...(https ? [certManager.name] : []), ...required])];
 }
 
 /** Throws one Failure that lists every bad setting. `region` is the AKS cluster's, once that is known. */

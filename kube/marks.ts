@@ -3,7 +3,7 @@
 import { listAt, textAt } from "./fields";
 import { annotationOf, groupKind, type KubeObject } from "./object";
 
-/** Holds `<project>/<stack>/<part>`, where the part is an add-on's name, `edge` or `https`. */
+/** Holds `<project>/<stack>/<part>`, where the part is an add-on's name, or an edge's or a site's, such as `edge`. */
 export const OWNER_ANNOTATION = "cluster-addons/owner";
 export const FIELD_MANAGER = "cluster-addons";
 

@@ -31,8 +31,14 @@ export interface ParentRef {
   readonly sectionName?: string;
 }
 
+export interface Listener {
+  readonly name: string;
+  readonly protocol: string;
+  readonly tls?: { readonly certificateRefs?: readonly { readonly name: string; readonly namespace?: string }[] };
+}
+
 type Gateway = Custom<
-  { gatewayClassName: string; listeners: { name: string }[] },
+  { gatewayClassName: string; listeners: Listener[] },
   {
     addresses?: { value: string }[];
     listeners?: { name: string; attachedRoutes: number; conditions: k8s.V1Condition[] }[];
@@ -44,7 +50,7 @@ type HttpRoute = Custom<
 >;
 type Issuer = Custom<{ acme?: { server: string; solvers?: { http01?: object }[] } }, object>;
 type Certificate = Custom<
-  { dnsNames?: string[]; issuerRef?: { name: string } },
+  { dnsNames?: string[]; secretName?: string; issuerRef?: { name: string } },
   { notAfter?: string; revision?: number; lastFailureTime?: string; failedIssuanceAttempts?: number }
 >;
 type CertificateRequest = Custom<{ issuerRef?: { name: string }; username?: string }, { failureTime?: string }>;

@@ -5,13 +5,13 @@ import { mergeAt } from "../kube/fields";
 import { isBareNamespace } from "../kube/marks";
 import { identityOf, type KubeObject, nameOf } from "../kube/object";
 
-/** Equal for twins that can be shared: a Namespace or a CRD, which have no owner's mark and are never deleted. */
+/** Equal for duplicates that can be shared: a Namespace or a CRD, which have no owner's mark and are never deleted. */
 function contentOf(object: KubeObject): string {
   return digestOf(mergeAt(object, ["metadata", "annotations"], { [RELEASE_ANNOTATION]: undefined }));
 }
 
 /** Two resources for one object would overwrite, and at removal delete, each other's work. */
-export function refuseTwins(parts: readonly { name: string; objects: readonly KubeObject[] }[]): void {
+export function refuseDuplicates(parts: readonly { name: string; objects: readonly KubeObject[] }[]): void {
   const seen = new Map<string, { part: string; object: KubeObject }>();
   const clashes: { object: KubeObject; parts: string }[] = [];
   for (const { name, objects } of parts) {

@@ -2,7 +2,6 @@
 
 import { type Needs, PHASES } from "../addons/descriptor";
 import { solvesInAzure } from "../config/azure/rules";
-import { type EdgeSettings, edgeKindOf, edgeSchema } from "../config/edge";
 import { neededAddons, type Settings } from "../config/settings";
 import { allOrRefuse } from "../errors/failure";
 import { travelsWithCrds } from "../kube/crds";
@@ -13,10 +12,12 @@ import { loadSource, sourceOf } from "../sources/source";
 import type { Store } from "../sources/store";
 import { type AddonPlan, finishedObjects, type LoadedAddon, planAddon } from "./addon/addon-plan";
 import { bringsGatewayApi, inOrder } from "./addon/order";
-import { refuseTwins } from "./duplicates";
-import { type EdgePlan, planEdge } from "./edge/edge-plan";
+import { refuseDuplicates } from "./duplicates";
+import { type EdgePlan, edgeObjects, edgeWarnings, planEdge } from "./edge/edge-plan";
 import { withServiceLbTolerations } from "./edge/service-lb";
-import { type HttpsPlan, httpsObjects, planHttps } from "./site/site-plan";
+import { type Entries, entriesOf, named } from "./entries";
+import { type IssuerPlan, planIssuer, solvesByHttp } from "./site/issuer";
+import { planSite, type SitePlan, siteObjects } from "./site/site-plan";
 import { addonNamespaces, broughtNamespaces } from "./stack-namespaces";
 
 export interface Plan {
@@ -27,8 +28,9 @@ export interface Plan {
   /** The add-on whose Gateway API CRDs cert-manager needs before it starts. */
   readonly gatewayApiFrom?: string;
   readonly needs: Needs;
-  readonly edge?: EdgePlan;
-  readonly https?: HttpsPlan;
+  readonly edges: readonly EdgePlan[];
+  readonly issuers: readonly IssuerPlan[];
+  readonly sites: readonly SitePlan[];
   readonly warnings: readonly string[];
 }
 
@@ -46,39 +48,44 @@ export async function loadPlan(settings: Settings, owner: Owner, store: Store): 
 }
 
 export function planStack(settings: Settings, owner: Owner, loaded: readonly LoadedAddon[]): Plan {
-  const givenEdge = settings.edge ?? (settings.https && edgeSchema.parse({}));
-  const edgeSettings = givenEdge && withServiceLbTolerations(givenEdge, settings);
-  const needs = needsOf(settings, edgeSettings);
+  const given = entriesOf(settings);
+  const entries = { ...given, edges: given.edges.map((edge) => withServiceLbTolerations(edge, settings)) };
+  const needs = needsOf(settings, entries);
   const crds = loaded.flatMap(({ manifest }) => manifest.map(({ object }) => object).filter(travelsWithCrds));
   const namespaces = {
-    broughtNamespaces: broughtNamespaces(settings, loaded),
-    addonNamespaces: addonNamespaces(settings, loaded),
+    broughtNamespaces: broughtNamespaces(entries, loaded),
+    addonNamespaces: addonNamespaces(entries, loaded),
   };
   const unordered = loaded.map((addon) => planAddon(addon, { settings, owner, needs, crds, ...namespaces }));
   const gatewayApiFrom = needs.gatewayApi ? unordered.find(bringsGatewayApi)?.name : undefined;
   const addons = inOrder(unordered, gatewayApiFrom);
-  const edge = edgeSettings && planEdge(edgeSettings, settings, addons, owner);
+  const edges = entries.edges.map((edge) => planEdge(edge, entries.sites, settings, addons, owner));
   const solverPlacement = addons.find(({ name }) => name === "cert-manager")?.placement ?? settings.placement;
-  const https = edge && settings.https && planHttps(settings.https, edge.edge, solverPlacement, owner);
-  const warnings = [...addons.flatMap((addon) => addon.warnings), ...edgeWarnings(edgeSettings)];
-  const plan = { settings, owner, addons, gatewayApiFrom, needs, edge, https, warnings };
-  refuseTwins(partsOf(plan));
+  const issuers = entries.sites
+    .filter(({ name, issuer }) => issuer === name)
+    .map((site) => planIssuer(site, entries.sites, edges, solverPlacement, owner));
+  const sites = entries.sites.map((site) =>
+    planSite(site, named(edges, site.edge), named(issuers, site.issuer), owner),
+  );
+  const warnings = [...addons.flatMap((addon) => addon.warnings), ...edges.flatMap(edgeWarnings)];
+  const plan = { settings, owner, addons, gatewayApiFrom, needs, edges, issuers, sites, warnings };
+  refuseDuplicates(partsOf(plan));
   return plan;
 }
 
-/** An add-on, the edge or HTTPS, with its objects as they are applied. */
+/** An add-on, an edge or a site, with its objects as they are applied. */
 export interface Part {
   readonly name: string;
   readonly objects: readonly KubeObject[];
   /** The setting that places its pods, for messages. */
   readonly placementSetting: string;
-  /** Absent for the edge and HTTPS, which take nothing over. */
+  /** Absent for edges and sites, which take nothing over. */
   readonly adopt?: boolean;
   /** An add-on's earlier names. */
   readonly formerly?: readonly string[];
 }
 
-export function partsOf({ addons, edge, https }: Plan): Part[] {
+export function partsOf({ addons, edges, sites }: Plan): Part[] {
   const parts = addons.map(
     (addon): Part => ({
       name: addon.name,
@@ -89,10 +96,11 @@ export function partsOf({ addons, edge, https }: Plan): Part[] {
     }),
   );
   const placementSetting = addons.find(({ name }) => name === "cert-manager")?.placementSetting ?? "placement";
-  if (edge)
-    parts.push({ name: "edge", objects: [...edge.steps.flat(), ...edge.hostObjects("marker")], placementSetting });
-  if (https) parts.push({ name: "https", objects: httpsObjects(https), placementSetting });
-  return parts;
+  return [
+    ...parts,
+    ...edges.map((edge) => ({ name: edge.part, objects: edgeObjects(edge), placementSetting })),
+    ...sites.map((site) => ({ name: site.part, objects: siteObjects(site), placementSetting })),
+  ];
 }
 
 /** The add-ons whose manifests hold this object, such as an edge's class or an issuer. */
@@ -104,19 +112,14 @@ export function addonsWith({ addons }: Plan, kind: string, name: string | undefi
     .map((addon) => addon.name);
 }
 
-function needsOf({ https, addons }: Settings, edge: EdgeSettings | undefined): Needs {
-  const kind = edge && edgeKindOf(edge);
-  const http01 = https?.acme !== undefined && https.acme.dns01 === undefined && !solvesInAzure(https);
+function needsOf({ addons }: Settings, { edges, sites }: Entries): Needs {
+  const throughGateway = sites.some(
+    ({ edge, issuer }) => solvesByHttp(named(sites, issuer)) && named(edges, edge).kind.solvesThrough === "gateway",
+  );
   const asked = valueAt(addons, "cert-manager", "gatewayApi") === true;
   return {
-    gatewayApi: asked || (http01 && kind !== "ingress-nginx" && kind !== "ingressClass"),
-    workloadIdentity: solvesInAzure(https),
-    serviceAnnotations: kind === "ingress-nginx" && edge ? edge.serviceAnnotations : {},
+    gatewayApi: asked || throughGateway,
+    workloadIdentity: sites.some(({ settings }) => solvesInAzure(settings)),
+    serviceAnnotations: edges.find(({ kind }) => kind.service.from === "manifest")?.settings.serviceAnnotations ?? {},
   };
-}
-
-function edgeWarnings(edge: EdgeSettings | undefined): string[] {
-  if (edge?.probe === "ipv4") return ["edge.probe is ipv4: AAAA records go unchecked, although a CA tries them first."];
-  if (edge?.probe !== false) return [];
-  return ["edge.probe is false: only the edge's conditions are checked, and the endpoint is reported as not verified."];
 }

@@ -1,6 +1,6 @@
+import type { EdgeTarget } from "../../edges/descriptor";
 import { about, allOf, CUT_OFF, progressing, ready, type Verdict } from "../../kube/verdict";
 import { dnsRecordsFor, formatRecords } from "../../plan/edge/dns-records";
-import type { EdgeTarget } from "../../plan/edge/entrance";
 import { judge } from "../objects/judges";
 import { OUTSIDE_REMEDY } from "../site/gate";
 import { addressesBehind } from "../site/visits";

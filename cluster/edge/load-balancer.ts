@@ -1,10 +1,10 @@
 /** Explains why an edge has no address. */
 
 import { azureRemedy } from "../../azure/load-balancer-events";
+import type { EdgeTarget } from "../../edges/descriptor";
 import { type KubeObject, nameOf } from "../../kube/object";
 import { allOf, progressing, type Verdict, type Waiting, waitingOn } from "../../kube/verdict";
 import { viewsOf } from "../../kube/views";
-import type { EdgeTarget } from "../../plan/edge/entrance";
 import type { Client } from "../api/client";
 import { newestWarning } from "../objects/diagnosis";
 import { proxyServices } from "../objects/services";

@@ -1,9 +1,9 @@
 /** What the cluster itself says of an edge. */
 
+import type { EdgeTarget } from "../../edges/descriptor";
 import { nameOf, type ObjectRef } from "../../kube/object";
 import { about, allOf, isOnly, ready, readyWith, type Verdict } from "../../kube/verdict";
 import { isKind, viewOf } from "../../kube/views";
-import type { EdgeTarget } from "../../plan/edge/entrance";
 import type { Client } from "../api/client";
 import { getAll } from "../api/get-all";
 import { probeObject } from "../objects/probes";

@@ -1,9 +1,9 @@
 /** k3s gives a Service its addresses by running a DaemonSet whose pods take the same ports on each node. */
 
+import type { EdgeTarget } from "../../edges/descriptor";
 import { type KubeObject, nameOf } from "../../kube/object";
 import { progressing, type Waiting } from "../../kube/verdict";
 import { type Live, viewsOf } from "../../kube/views";
-import type { EdgeTarget } from "../../plan/edge/entrance";
 import { SERVICE_LB } from "../../plan/edge/service-lb";
 import type { Client } from "../api/client";
 import { troubleOf } from "../objects/pod-trouble";

@@ -3,9 +3,9 @@
  * restarted itself. Its proxies go on serving, although a request may get a 503 as they reconnect.
  */
 
+import type { EdgeTarget } from "../../edges/descriptor";
 import { isOnly } from "../../kube/verdict";
 import { viewOf, viewsOf } from "../../kube/views";
-import type { EdgeTarget } from "../../plan/edge/entrance";
 import type { Client } from "../api/client";
 import { isHealthy } from "../objects/pod-trouble";
 import { instabilityOf } from "../objects/restarts";

@@ -1,8 +1,8 @@
 /** A Service's endpoints, and the Services of an edge's proxy. */
 
+import type { EdgeTarget } from "../../edges/descriptor";
 import type { KubeObject } from "../../kube/object";
 import { viewsOf } from "../../kube/views";
-import type { EdgeTarget } from "../../plan/edge/entrance";
 import type { Client } from "../api/client";
 
 /** Empty where we did not install the controller, and so do not know its proxy. */

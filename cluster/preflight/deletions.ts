@@ -3,13 +3,15 @@
  * stack needs: an object that another names, the pods behind a Service that is in use, or the edge's way in.
  */
 
-import { NGINX_CLASS } from "../../addons/ingress-nginx";
+import { DEFAULT } from "../../edges/names";
 import { indentedList } from "../../errors/wording";
 import { type Fields, fieldsAt, textAt } from "../../kube/fields";
 import { podSpecPath } from "../../kube/kinds";
 import { KEPT_ANNOTATION, OWNER_ANNOTATION } from "../../kube/marks";
 import { annotationOf, groupKind, identityOf, type KubeObject, nameOf, type ObjectRef } from "../../kube/object";
 import { referencesOf } from "../../kube/references";
+import type { EdgePlan } from "../../plan/edge/edge-plan";
+import { isEdgeMark } from "../../plan/entries";
 import type { Plan } from "../../plan/stack";
 import { FORBIDDEN, ifAllowed } from "../api/api-error";
 import type { Client, Query } from "../api/client";
@@ -23,7 +25,7 @@ interface Need {
   readonly by: string;
 }
 
-interface Scene {
+interface Run {
   readonly client: Client;
   readonly planned: ReadonlyMap<string, KubeObject>;
   /** Whether this run deletes a live object. */
@@ -40,12 +42,12 @@ export async function inspectDeletions(
   objects: readonly KubeObject[],
   isLeaving: (object: KubeObject) => boolean,
 ): Promise<Findings> {
-  const scene: Scene = {
+  const run: Run = {
     client,
     planned: new Map(objects.map((object) => [identityOf(object), object])),
     isDeleted: (object) => isLeaving(object) && annotationOf(object, KEPT_ANNOTATION) === undefined,
   };
-  const lost = await ifAllowed(findLosses(scene, plan));
+  const lost = await ifAllowed(findLosses(run, plan));
   if (lost === FORBIDDEN) {
     return {
       refusals: [],
@@ -60,46 +62,46 @@ export async function inspectDeletions(
   return { refusals: [refusal], warnings: [] };
 }
 
-async function findLosses(scene: Scene, plan: Plan): Promise<string[]> {
-  const named = [...scene.planned.values()].flatMap((object) =>
+async function findLosses(run: Run, plan: Plan): Promise<string[]> {
+  const named = [...run.planned.values()].flatMap((object) =>
     referencesOf(object).map((ref): Need => ({ ref, by: nameOf(object) })),
   );
-  const all = [...(await edgeNeeds(scene, plan)), ...named];
+  const ofEdges = await Promise.all(plan.edges.map((edge) => edgeNeeds(run, edge)));
+  const all = [...ofEdges.flat(), ...named];
   const needs = [...new Map(all.toReversed().map((need) => [identityOf(need.ref), need])).values()];
-  const unplanned = needs.filter(({ ref }) => !scene.planned.has(identityOf(ref)));
+  const unplanned = needs.filter(({ ref }) => !run.planned.has(identityOf(ref)));
   const live = await getAll(
-    scene.client,
+    run.client,
     unplanned.map(({ ref }) => ref),
   );
   const found = new Map(unplanned.map((need, index) => [need, live[index]]));
-  const workloadsIn = workloadLister(scene.client);
+  const workloadsIn = workloadLister(run.client);
   const losses = needs.map(async (need): Promise<string[]> => {
-    const object = scene.planned.get(identityOf(need.ref)) ?? found.get(need);
+    const object = run.planned.get(identityOf(need.ref)) ?? found.get(need);
     if (!object) return [];
-    if (found.has(need) && scene.isDeleted(object)) return [`${nameOf(object)}, which ${need.by} needs`];
-    const gone = await lostWorkloads(scene, object, workloadsIn);
+    if (found.has(need) && run.isDeleted(object)) return [`${nameOf(object)}, which ${need.by} needs`];
+    const gone = await lostWorkloads(run, object, workloadsIn);
     return gone.map((workload) => `${nameOf(workload)}, which serves ${nameOf(object)} for ${need.by}`);
   });
   return (await Promise.all(losses)).flat();
 }
 
-async function edgeNeeds({ client }: Scene, { edge }: Plan): Promise<Need[]> {
-  if (!edge) return [];
-  const { addressOf, gatewayClass, proxy } = edge.edge.target;
+async function edgeNeeds({ client }: Run, { name, kind, layout }: EdgePlan): Promise<Need[]> {
+  const { addressOf, gatewayClass, proxy } = layout.target;
   const live = await client.get(addressOf);
   // Where the controller is not one that we know, the load balancer with the edge's address is its way in.
   const addresses = proxy ? [] : addressesOf(live);
   const services = addresses.length > 0 ? await client.list({ apiVersion: "v1", kind: "Service" }) : [];
   const balancers = services.filter((service) => addressesOf(service).some((address) => addresses.includes(address)));
-  const nginx = edge.edge.attachment.ingressClass === NGINX_CLASS;
   const refs: ObjectRef[] = [
     addressOf,
     ...(gatewayClass ? [gatewayClass] : []),
-    ...(nginx ? [{ apiVersion: "networking.k8s.io/v1", kind: "IngressClass", name: NGINX_CLASS }] : []),
-    ...(live && edge.settings.gateway ? referencesOf(live) : []),
+    // An add-on's class is needed even while no object of ours names it.
+    ...(kind.addon && layout.class ? [layout.class] : []),
+    ...(live && kind.mustExist === "gateway" ? referencesOf(live) : []),
     ...balancers.map(({ apiVersion, kind, metadata: { name, namespace } }) => ({ apiVersion, kind, name, namespace })),
   ];
-  return refs.map((ref) => ({ ref, by: "the edge" }));
+  return refs.map((ref) => ({ ref, by: name === DEFAULT ? "the edge" : `the edge ${name}` }));
 }
 
 type WorkloadLister = (namespace: string | undefined) => Promise<KubeObject[]>;
@@ -117,17 +119,17 @@ function workloadLister(client: Client): WorkloadLister {
 }
 
 /** The workloads behind a Service or a class, if this run deletes them all and plans none in their place. */
-async function lostWorkloads(scene: Scene, object: KubeObject, workloadsIn: WorkloadLister): Promise<KubeObject[]> {
+async function lostWorkloads(run: Run, object: KubeObject, workloadsIn: WorkloadLister): Promise<KubeObject[]> {
   const serves = servingTest(object);
-  if (!serves || [...scene.planned.values()].some((other) => podSpecPath(other) && serves(other))) return [];
+  if (!serves || [...run.planned.values()].some((other) => podSpecPath(other) && serves(other))) return [];
   const live = (await workloadsIn(object.metadata.namespace)).filter(serves);
-  return live.every(scene.isDeleted) ? live : [];
+  return live.every(run.isDeleted) ? live : [];
 }
 
 function servingTest(object: KubeObject): ((workload: KubeObject) => boolean) | undefined {
   const mark = annotationOf(object, OWNER_ANNOTATION);
   // A class does not name its controller's pods, but they come with the same add-on.
-  if (CLASS_KINDS.includes(object.kind) && mark && !mark.endsWith("/edge")) {
+  if (CLASS_KINDS.includes(object.kind) && mark && !isEdgeMark(mark)) {
     return (workload) => LASTING_KINDS.includes(workload.kind) && annotationOf(workload, OWNER_ANNOTATION) === mark;
   }
   const selector = groupKind(object) === "Service" ? fieldsAt(object, "spec", "selector") : {};

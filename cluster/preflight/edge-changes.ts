@@ -1,29 +1,46 @@
 /** Is the edge that the settings name there, and can one run get from the live edge to it? */
 
-import { ingressNginx, NGINX_SERVICE } from "../../addons/ingress-nginx";
 import { ANNOTATIONS, STATIC_IP_ANNOTATION } from "../../config/azure/service-annotations";
 import { NOT_KNOWN_YET } from "../../config/azure/values";
-import { listAt, textAt } from "../../kube/fields";
-import { GATEWAY_API } from "../../kube/kinds";
+import type { EdgeKind } from "../../edges/descriptor";
+import { ownGateway } from "../../edges/gateway-api";
+import { INGRESS, siteIngress } from "../../edges/ingress-api";
+import { DEFAULT } from "../../edges/names";
+import { EDGE_KINDS } from "../../edges/table";
+import { textAt } from "../../kube/fields";
 import { OWNER_ANNOTATION, type Owner, ownerMark } from "../../kube/marks";
 import { annotationOf, type KubeObject, nameOf } from "../../kube/object";
-import type { EdgePlan } from "../../plan/edge/edge-plan";
-import { EDGE_NAME, EDGE_NAMESPACE } from "../../plan/edge/entrance";
-import { EDGE_INGRESS } from "../../plan/edge/ingress";
+import { type Listener, type Live, viewOf } from "../../kube/views";
+import { type EdgePlan, edgeObjects } from "../../plan/edge/edge-plan";
+import type { SitePlan } from "../../plan/site/site-plan";
 import { addonsWith, type Plan } from "../../plan/stack";
 import type { Client } from "../api/client";
 import { proxyServices } from "../objects/services";
 
-export async function inspectEdge(client: Client, plan: Plan): Promise<string[]> {
-  const { edge } = plan;
-  if (!edge) return [];
-  return [
+type Inspection = (client: Client, plan: Plan, edge: EdgePlan) => Promise<string[]>;
+
+const MUST_EXIST: Record<EdgeKind["mustExist"], Inspection> = {
+  class: missingClass,
+  gateway: unfitGateway,
+  nothing: async () => [],
+};
+
+export async function inspectEdges(client: Client, plan: Plan): Promise<string[]> {
+  const inspect = async (edge: EdgePlan): Promise<string[]> => [
     ...(await refuseSwitch(client, plan, edge)),
     ...(await refuseAddressMove(client, plan.owner, edge)),
     ...(await refuseRouteMove(client, plan, edge)),
-    ...(await missingClass(client, plan, edge)),
-    ...(await unfitGateway(client, plan, edge)),
+    ...(await MUST_EXIST[edge.kind.mustExist](client, plan, edge)),
   ];
+  return (await Promise.all(plan.edges.map(inspect))).flat();
+}
+
+function sitesOn({ sites }: Plan, edge: EdgePlan): SitePlan[] {
+  return sites.filter((site) => site.edge === edge);
+}
+
+function hasMark(object: KubeObject | undefined, owner: Owner, part: string): boolean {
+  return annotationOf(object, OWNER_ANNOTATION) === ownerMark(owner, part);
 }
 
 function classOf(object: KubeObject): string | undefined {
@@ -32,16 +49,16 @@ function classOf(object: KubeObject): string | undefined {
 }
 
 /** Pulumi deletes last, so the old edge would hold the address and the ports while the new one waits for them. */
-async function refuseSwitch(client: Client, { owner, addons }: Plan, edge: EdgePlan): Promise<string[]> {
-  const gateway = { apiVersion: GATEWAY_API, kind: "Gateway", namespace: EDGE_NAMESPACE, name: EDGE_NAME };
-  const [nginx, ...live] = await Promise.all([NGINX_SERVICE, gateway, EDGE_INGRESS].map((ref) => client.get(ref)));
-  const isOurs = (object: unknown, part: string): boolean =>
-    annotationOf(object, OWNER_ANNOTATION) === ownerMark(owner, part);
-  const planned = [...edge.steps.flat(), ...edge.hostObjects("marker")].map(classOf);
-  const left = live.flatMap((object) => (object && isOurs(object, "edge") && classOf(object)) || []);
-  // With no hosts, an edge on ingress-nginx has no object of its own.
-  const dropsNginx = isOurs(nginx, ingressNginx.name) && !addons.some(({ name }) => name === ingressNginx.name);
-  const from = left.find((name) => !planned.includes(name)) ?? (dropsNginx && edge.controller && ingressNginx.name);
+async function refuseSwitch(client: Client, plan: Plan, edge: EdgePlan): Promise<string[]> {
+  const sites = new Set([DEFAULT, ...sitesOn(plan, edge).map(({ name }) => name)]);
+  const refs = [ownGateway(edge.name), ...[...sites].map((site) => siteIngress(edge.name, site))];
+  const [dropped, ...live] = await Promise.all([
+    droppedController(client, plan),
+    ...refs.map((ref) => client.get(ref)),
+  ]);
+  const planned = edgeObjects(edge).map(classOf);
+  const left = live.flatMap((object) => (object && hasMark(object, plan.owner, edge.part) && classOf(object)) || []);
+  const from = left.find((name) => !planned.includes(name)) ?? (edge.controller && dropped);
   if (!from) return [];
   return [
     `This stack's edge is on ${from}, and cannot move to another controller in one run.\n` +
@@ -49,89 +66,97 @@ async function refuseSwitch(client: Client, { owner, addons }: Plan, edge: EdgeP
   ];
 }
 
-/** ingress-nginx admits no second Ingress for a host and path, and Pulumi would delete the old one only afterwards. */
-async function refuseRouteMove(client: Client, { owner, https }: Plan, edge: EdgePlan): Promise<string[]> {
-  if (!https || edge.controller?.name !== ingressNginx.name) return [];
-  const ours: KubeObject[] = [];
-  for await (const page of client.pages({ apiVersion: EDGE_INGRESS.apiVersion, kind: EDGE_INGRESS.kind })) {
-    ours.push(...page.filter((ingress) => annotationOf(ingress, OWNER_ANNOTATION) === ownerMark(owner, "https")));
+/** With no hosts, an edge may have no object of its own. Only the Service in its controller's manifest shows it. */
+async function droppedController(client: Client, { owner, addons }: Plan): Promise<string | undefined> {
+  for (const { addon, service } of EDGE_KINDS) {
+    if (!addon || service.from !== "manifest" || addons.some(({ name }) => name === addon.name)) continue;
+    if (hasMark(await client.get(service.ref), owner, addon.name)) return addon.name;
   }
-  return https.routes.flatMap(({ metadata: { name, namespace } }) =>
-    ours
-      .filter(({ metadata }) => metadata.name === name && metadata.namespace !== namespace)
-      .map(
-        (old) =>
-          `${nameOf(old)} cannot move to the namespace ${namespace} in one run.\n` +
-          "Fix: take two steps: remove the route and run pulumi up, then add it and run it again.",
-      ),
-  );
+  return undefined;
 }
 
-async function missingClass(client: Client, plan: Plan, { settings }: EdgePlan): Promise<string[]> {
-  const [setting, name, query] = settings.gatewayClass
-    ? ["gatewayClass", settings.gatewayClass, { apiVersion: GATEWAY_API, kind: "GatewayClass" }]
-    : ["ingressClass", settings.ingressClass, { apiVersion: EDGE_INGRESS.apiVersion, kind: "IngressClass" }];
-  if (!name || addonsWith(plan, query.kind, name).length > 0) return [];
+/** The controller would refuse the new Ingress, since Pulumi deletes the old one for that host and path only afterwards. */
+async function refuseRouteMove(client: Client, plan: Plan, edge: EdgePlan): Promise<string[]> {
+  const sites = sitesOn(plan, edge);
+  if (sites.length === 0 || !edge.kind.routes.refusesDuplicates) return [];
+  const ours: KubeObject[] = [];
+  for await (const page of client.pages(INGRESS)) {
+    ours.push(...page.filter((ingress) => sites.some(({ part }) => hasMark(ingress, plan.owner, part))));
+  }
+  return sites
+    .flatMap(({ routes }) => routes)
+    .flatMap(({ metadata: { name, namespace } }) =>
+      ours
+        .filter(({ metadata }) => metadata.name === name && metadata.namespace !== namespace)
+        .map(
+          (old) =>
+            `${nameOf(old)} cannot move to the namespace ${namespace} in one run.\n` +
+            "Fix: take two steps: remove the route and run pulumi up, then add it and run it again.",
+        ),
+    );
+}
+
+async function missingClass(client: Client, plan: Plan, { part, kind, layout }: EdgePlan): Promise<string[]> {
+  if (!layout.class) throw new TypeError(`The edge kind ${kind.name} needs a class, but its layout names none.`);
+  const { name, ...query } = layout.class;
+  if (addonsWith(plan, query.kind, name).length > 0) return [];
   const names = (await client.list(query)).map(({ metadata }) => metadata.name);
   if (names.includes(name)) return [];
   const fix =
     names.length > 0
       ? `use one of ${names.join(", ")}.`
-      : "install its controller first, or set edge.controller in its place.";
-  return [`edge.${setting} is "${name}", but the cluster has no such ${query.kind}.\nFix: ${fix}`];
+      : `install its controller first, or set ${part}.controller in its place.`;
+  return [`${part}.${kind.selectedBy} is "${name}", but the cluster has no such ${query.kind}.\nFix: ${fix}`];
 }
 
-async function unfitGateway(client: Client, { https }: Plan, { settings, edge }: EdgePlan): Promise<string[]> {
-  if (!settings.gateway) return [];
-  const gateway = await client.get(edge.target.addressOf);
-  if (!gateway)
-    return [
-      `edge.gateway is "${settings.gateway}", but the cluster has no such Gateway.\nFix: kubectl get gateways -A lists them.`,
-    ];
-  return judgeListeners(gateway, settings.listeners, https?.settings.secretName);
+async function unfitGateway(client: Client, plan: Plan, edge: EdgePlan): Promise<string[]> {
+  const { addressOf } = edge.layout.target;
+  const gateway = viewOf("Gateway", await client.get(addressOf));
+  if (gateway) return judgeListeners(gateway, edge, sitesOn(plan, edge));
+  return [
+    `${edge.part}.${edge.kind.selectedBy} is "${addressOf.namespace}/${addressOf.name}", but the cluster has no such Gateway.\n` +
+      "Fix: kubectl get gateways -A lists them.",
+  ];
 }
 
 /** We never edit somebody else's Gateway, so its listeners must be what the settings say. */
-export function judgeListeners(
-  gateway: KubeObject,
-  names: { http: string; https: string },
-  secretName: string | undefined,
-): string[] {
+function judgeListeners(gateway: Live<"Gateway">, edge: EdgePlan, sites: readonly SitePlan[]): string[] {
+  const names = edge.settings.listeners;
   const refusals: string[] = [];
-  const find = (key: "http" | "https"): unknown => {
-    const fitting = listAt(gateway, "spec", "listeners").filter(
-      (listener) => textAt(listener, "protocol") === key.toUpperCase(),
-    );
-    const listener = fitting.find((candidate) => textAt(candidate, "name") === names[key]);
-    if (listener !== undefined) return listener;
-    const others = fitting.map((candidate) => textAt(candidate, "name")).join(" or ");
-    const fix = others ? `set edge.listeners.${key} to ${others}.` : "have its owner add one.";
+  const find = (key: "http" | "https"): Listener | undefined => {
+    const fitting = gateway.spec?.listeners.filter(({ protocol }) => protocol === key.toUpperCase()) ?? [];
+    const listener = fitting.find(({ name }) => name === names[key]);
+    if (listener) return listener;
+    const others = fitting.map(({ name }) => name).join(" or ");
+    const fix = others ? `set ${edge.part}.listeners.${key} to ${others}.` : "have its owner add one.";
     refusals.push(`${nameOf(gateway)} has no ${key.toUpperCase()} listener named ${names[key]}.\nFix: ${fix}`);
     return undefined;
   };
   find("http");
-  const https = secretName === undefined ? undefined : find("https");
+  const https = sites.length > 0 ? find("https") : undefined;
+  if (!https) return refusals;
   const { namespace } = gateway.metadata;
-  const secrets = listAt(https, "tls", "certificateRefs")
-    .filter((ref) => (textAt(ref, "namespace") ?? namespace) === namespace)
-    .map((ref) => textAt(ref, "name"));
-  if (https !== undefined && !secrets.includes(secretName)) {
+  const secrets = (https.tls?.certificateRefs ?? [])
+    .filter((ref) => (ref.namespace ?? namespace) === namespace)
+    .map(({ name }) => name);
+  for (const { part, secret } of sites.filter(({ secret }) => !secrets.includes(secret.name))) {
     const instead =
-      secrets.length > 0 ? `, or set https.secretName to ${secrets.join(" or ")} to have that one overwritten` : "";
+      secrets.length > 0 ? `, or set ${part}.secretName to ${secrets.join(" or ")} to have that one overwritten` : "";
     refusals.push(
-      `Listener ${names.https} of ${nameOf(gateway)} does not use the Secret ${secretName}.\nFix: add it to the listener's certificateRefs${instead}.`,
+      `Listener ${names.https} of ${nameOf(gateway)} does not use the Secret ${secret.name}.\nFix: add it to the listener's certificateRefs${instead}.`,
     );
   }
   return refusals;
 }
 
-export async function refuseAddressMove(client: Client, owner: Owner, { settings, edge }: EdgePlan): Promise<string[]> {
+export async function refuseAddressMove(client: Client, owner: Owner, edge: EdgePlan): Promise<string[]> {
+  const { settings, controller, layout } = edge;
   const { dnsLabel, publicIp, serviceAnnotations } = settings;
   const wantedIp = serviceAnnotations[ANNOTATIONS.ipName];
   if (wantedIp === NOT_KNOWN_YET) return [];
-  // Envoy's Service is its controller's, and has no mark.
-  const ourMarks = [undefined, ownerMark(owner, ingressNginx.name)];
-  const moving = (await proxyServices(client, edge.target))
+  // A Service that a controller makes has no mark.
+  const ourMarks = [undefined, controller && ownerMark(owner, controller.name)];
+  const moving = (await proxyServices(client, layout.target))
     .filter((service) => ourMarks.includes(annotationOf(service, OWNER_ANNOTATION)))
     .filter((service) => annotationOf(service, ANNOTATIONS.ipName) !== wantedIp);
 

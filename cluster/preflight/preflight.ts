@@ -9,10 +9,10 @@ import { clusterIdOf } from "../api/identity";
 import { type Pair, readPairs } from "../objects/drift/pairs";
 import { needsApplying, type StackDrift, stackDriftOf } from "../objects/drift/stack-drift";
 import type { Session } from "../wait/session";
-import { inspectCertificate } from "./certificate";
+import { inspectCertificates } from "./certificate";
 import { decideCrds } from "./crds";
 import { inspectDeletions } from "./deletions";
-import { inspectEdge } from "./edge-changes";
+import { inspectEdges } from "./edge-changes";
 import { inspectExisting } from "./existing";
 import { type Findings, merged } from "./findings";
 import { inspectGatewayApi } from "./gateway-api";
@@ -60,8 +60,8 @@ export async function preflight(
       inspectGatewayApi(client, plan, parts).then(refusing),
       inspectVersion(client, plan.addons).then(refusing),
       inspectExisting(client, plan).then(refusing),
-      inspectEdge(client, plan).then(refusing),
-      inspectCertificate(client, plan.https).then(refusing),
+      inspectEdges(client, plan).then(refusing),
+      inspectCertificates(client, plan.sites).then(refusing),
       inspectDeletions(client, plan, objects, isLeaving),
       refuseUnprotectedVolumes(client, isLeaving).then(refusing),
     ]),

@@ -5,11 +5,11 @@
 
 import { isIPv6 } from "node:net";
 import { sampleOf } from "../../config/hosts";
+import { CANARY_PATH } from "../../edges/canary";
 import type { KubeObject, ObjectRef } from "../../kube/object";
 import { about, CUT_OFF, progressing, ready, readyWith, type Verdict } from "../../kube/verdict";
 import { isKind } from "../../kube/views";
 import { dnsRecordsFor, formatRecords } from "../../plan/edge/dns-records";
-import { CANARY_PATH } from "../../plan/edge/entrance";
 import { probeEdge } from "../edge/probes";
 import { type Network, wasCutOff } from "../wait/network";
 import type { Session } from "../wait/session";

@@ -1,10 +1,10 @@
 import { isIP, isIPv6 } from "node:net";
 import * as z from "zod";
 import { sampleOf } from "../../config/hosts";
+import { edgeTargetSchema } from "../../edges/descriptor";
 import { refSchema } from "../../kube/object";
 import { about, allOf, CUT_OFF, progressing, type Verdict } from "../../kube/verdict";
 import { dnsRecordsFor, formatRecords } from "../../plan/edge/dns-records";
-import { edgeTargetSchema } from "../../plan/edge/entrance";
 import { type Network, type Unreachable, wasCutOff } from "../wait/network";
 
 /** The hosts on an edge, as the gate, the recovery and the proof know them. */

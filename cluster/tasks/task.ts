@@ -1,8 +1,8 @@
 /** What a Command resource asks of the runner. It is stored in the state, so it holds no credential. */
 import * as z from "zod";
 import { patchSchema } from "../../config/patches";
+import { edgeTargetSchema } from "../../edges/descriptor";
 import { refSchema } from "../../kube/object";
-import { edgeTargetSchema } from "../../plan/edge/entrance";
 import { sourceSchema } from "../../sources/source";
 import { proofSchema } from "../site/proof";
 import { siteSchema } from "../site/visits";

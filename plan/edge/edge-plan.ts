@@ -1,71 +1,82 @@
 import { solverImageIn } from "../../addons/cert-manager";
-import { type EdgeSettings, edgeKindOf } from "../../config/edge";
+import { sampleOf } from "../../config/hosts";
 import type { Settings } from "../../config/settings";
+import type { CanaryPod, EdgeLayout, ServedSite } from "../../edges/descriptor";
 import { Failure } from "../../errors/failure";
 import type { Owner } from "../../kube/marks";
 import { identityOf, type KubeObject } from "../../kube/object";
 import { claim, leaveWaitingToChecks } from "../../transforms/annotations";
 import type { AddonPlan } from "../addon/addon-plan";
+import { type EdgeEntry, named, type SiteEntry } from "../entries";
 import { applyPatches } from "../patches";
-import type { CanaryPod } from "./canary-backend";
-import type { Edge } from "./entrance";
-import { envoyEdge } from "./envoy";
-import { existingGateway, gatewayOfClass } from "./gateway";
-import { ingressOfClass, nginxEdge } from "./ingress";
 
-export interface EdgePlan {
-  readonly edge: Edge;
-  readonly settings: EdgeSettings;
-  /** The add-on that is the edge's controller, if we install it. */
+export interface EdgePlan extends EdgeEntry {
+  /** As its kind describes it, before the user's patches and our marks. */
+  readonly layout: EdgeLayout;
+  /** The add-on that is the edge's controller, if its kind has one. */
   readonly controller?: AddonPlan;
+  /** The hosts of all the sites on it. */
   readonly hosts: readonly string[];
   /** The edge's own objects as they are applied, step by step. */
   readonly steps: readonly (readonly KubeObject[])[];
-  /** `Edge.hostObjects` as they are applied. Their names do not depend on the marker. */
-  hostObjects(marker: string): KubeObject[];
+  /** `EdgeLayout.hostObjects` as they are applied, for one site or for all. Their names do not depend on the marker. */
+  hostObjects(marker: string, site?: string): KubeObject[];
 }
 
 export function planEdge(
-  settings: EdgeSettings,
+  entry: EdgeEntry,
+  allSites: readonly SiteEntry[],
   stack: Settings,
   addons: readonly AddonPlan[],
   owner: Owner,
 ): EdgePlan {
-  const controller = addons.find(({ name }) => name === edgeKindOf(settings));
-  const edge = chooseEdge(settings, stack, controller, addons);
-  const hosts = stack.https?.hosts ?? [];
-  const finish = (object: KubeObject): KubeObject => claim(leaveWaitingToChecks(object), owner, "edge");
-  const patched = applyPatches("edge", edge.steps.flat(), settings.patches);
+  const { name, part, kind, settings } = entry;
+  const controller = kind.addon && named(addons, kind.addon.name);
+  const sites = allSites.filter(({ edge }) => edge === name).map(servedSite);
+  const layout = kind.layout({
+    name,
+    selected: settings[kind.selectedBy] ?? kind.name,
+    settings,
+    sites,
+    proxies: {
+      placement: controller?.placement ?? stack.placement,
+      replicas: controller?.replicas ?? 1,
+      imageRegistry: stack.imageRegistry,
+      ownController: controller?.theirs.length === 0,
+    },
+    canaryPod: () => canaryPodOf(addons.find((addon) => addon.name === "cert-manager")),
+  });
+  const finish = (object: KubeObject): KubeObject => claim(leaveWaitingToChecks(object), owner, part);
+  const patched = applyPatches(part, layout.steps.flat(), settings.patches);
   const inStep = (step: readonly KubeObject[]): KubeObject[] =>
     patched.filter((object) => step.map(identityOf).includes(identityOf(object)));
   return {
-    edge,
-    settings,
+    ...entry,
+    layout,
     controller,
-    hosts,
-    steps: edge.steps.map((step) => inStep(step).map(finish)),
-    hostObjects: (marker) => (hosts.length > 0 ? edge.hostObjects(hosts, marker).map(finish) : []),
+    hosts: sites.flatMap(({ hosts }) => hosts),
+    steps: layout.steps.map((step) => inStep(step).map(finish)),
+    hostObjects: (marker, site) =>
+      (site === undefined ? sites : [named(sites, site)])
+        .flatMap((served) => layout.hostObjects(served, marker))
+        .map(finish),
   };
 }
 
-function chooseEdge(
-  settings: EdgeSettings,
-  stack: Settings,
-  controller: AddonPlan | undefined,
-  addons: readonly AddonPlan[],
-): Edge {
-  const secretName = stack.https?.secretName;
-  const canaryPod = (): CanaryPod => canaryPodOf(addons.find(({ name }) => name === "cert-manager"));
-  if (settings.gatewayClass) return gatewayOfClass(settings.gatewayClass, settings, secretName);
-  if (settings.ingressClass) return ingressOfClass(settings.ingressClass, settings, secretName, canaryPod);
-  if (settings.gateway) return existingGateway(settings.gateway, settings, secretName);
-  if (settings.controller === "ingress-nginx") return nginxEdge(settings, secretName, canaryPod);
-  return envoyEdge(settings, secretName, {
-    placement: controller?.placement ?? stack.placement,
-    replicas: controller?.replicas ?? 1,
-    imageRegistry: stack.imageRegistry,
-    ownController: controller?.theirs.length === 0,
-  });
+export function edgeObjects(edge: EdgePlan): KubeObject[] {
+  return [...edge.steps.flat(), ...edge.hostObjects("marker")];
+}
+
+export function edgeWarnings({ part, settings: { probe } }: EdgeEntry): string[] {
+  if (probe === "ipv4") return [`${part}.probe is ipv4: AAAA records go unchecked, although a CA tries them first.`];
+  if (probe) return [];
+  return [
+    `${part}.probe is false: only the edge's conditions are checked, and the endpoint is reported as not verified.`,
+  ];
+}
+
+function servedSite({ name, settings: { hosts, secretName } }: SiteEntry): ServedSite {
+  return { name, hosts, sampleHosts: hosts.map(sampleOf), secretName };
 }
 
 function canaryPodOf(certManager: AddonPlan | undefined): CanaryPod {

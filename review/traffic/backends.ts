@@ -1,7 +1,7 @@
 /** Services and workloads that stop answering. */
 
+import { CANARY_TOKEN } from "../../edges/canary";
 import { type Fields, fieldsAt, listAt, textAt, valueAt } from "../../kube/fields";
-import { CANARY_TOKEN } from "../../plan/edge/entrance";
 import type { Change } from "../changes";
 import { code, codeList, fieldLine } from "../markdown";
 import { PULUMI_SECRET } from "../secrets";
@@ -10,7 +10,7 @@ const WORKLOADS = ["Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "Rep
 
 export function lostBackends(change: Change, all: readonly Change[]): string[] {
   // Only our own checks ask for the canary, whose ports follow the hosts.
-  if (textAt(change.before, "metadata", "name") === CANARY_TOKEN) return [];
+  if (textAt(change.before, "metadata", "name")?.startsWith(CANARY_TOKEN)) return [];
   const namespace = (inputs: Fields): unknown => valueAt(inputs, "metadata", "namespace");
   const neighbours = (): Change[] =>
     all.filter(

@@ -1,7 +1,7 @@
 /** The hosts and paths that a route served, and that nothing in the preview serves afterwards. */
 
+import { CANARY_PATH } from "../../edges/canary";
 import { listAt, textsAt } from "../../kube/fields";
-import { CANARY_PATH } from "../../plan/edge/entrance";
 import type { Change } from "../changes";
 import { code, codeList } from "../markdown";
 import { PULUMI_SECRET } from "../secrets";

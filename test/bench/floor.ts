@@ -22,8 +22,12 @@ export async function keepTrying<T>(attempt: () => Promise<T>, patienceMs = 180_
 }
 
 /** Returns the install, ready to start. Each step begins as soon as the API server would take it. */
-export function kubectlInstall(sandbox: Sandbox, { addons, edge, https }: Plan, withCertificate: boolean) {
-  if (!edge || !https?.issuer) throw new Error("The floor needs a plan with an edge and an ACME issuer.");
+export function kubectlInstall(
+  sandbox: Sandbox,
+  { addons, edges: [edge], sites: [https] }: Plan,
+  withCertificate: boolean,
+) {
+  if (!edge || !https?.issuer.object) throw new Error("The floor needs a plan with an edge and an ACME issuer.");
   const step = (objects: readonly KubeObject[]) => {
     const list = JSON.stringify({ apiVersion: "v1", kind: "List", items: objects });
     return () => keepTrying(() => sandbox.kubectl(["apply", "--server-side", "-f", "-"], list));
@@ -39,7 +43,7 @@ export function kubectlInstall(sandbox: Sandbox, { addons, edge, https }: Plan, 
     certManagerPods: step(of("cert-manager", "workloads")),
     app: step([...https.routeNamespaces, ...of("site", ...PHASES)]),
     edge: step([...edge.steps.flat(), ...edge.hostObjects(MARKER), ...https.routes]),
-    issuer: step([https.issuer]),
+    issuer: step([https.issuer.object]),
     certificate: step([https.certificate]),
   };
   return async (): Promise<void> => {

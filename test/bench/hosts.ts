@@ -11,10 +11,13 @@ import { type Figures, medians, onFreshSandbox, rounded } from "./measure";
 import { hostsNumbering, planOf, siteSettings } from "./settings";
 
 /** Runs the product's own runner, as a Command would. */
-async function passGate({ context, env, kubeconfig }: Sandbox, { edge, https }: Plan): Promise<number> {
+async function passGate(
+  { context, env, kubeconfig }: Sandbox,
+  { edges: [edge], sites: [https] }: Plan,
+): Promise<number> {
   const hostObjects = edge.hostObjects(MARKER).map(refTo);
-  const site = { edge: edge.edge.target, hosts: edge.hosts, hostObjects, marker: MARKER, probe: true };
-  const task = { do: "pass-gate", site, issuer: https.issuerRef, certificate: refTo(https.certificate) };
+  const site = { edge: edge.layout.target, hosts: edge.hosts, hostObjects, marker: MARKER, probe: true };
+  const task = { do: "pass-gate", site, issuer: https.issuer.ref, certificate: refTo(https.certificate) };
   const variables = toVariables(JSON.stringify({ context, timeoutSeconds: 120, task }));
   const start = performance.now();
   const options = { cwd: checkout, env: { ...env, ...variables }, input: readFileSync(kubeconfig, "utf8") };

@@ -1,8 +1,11 @@
 /** The pods that a plan leads to, also those that a controller makes at run time. Pure. */
-import { type Fields, fieldsAt, listAt, numberAt, textAt, valueAt, withoutNulls } from "../../../kube/fields";
+import type { ControllerPods } from "../../../edges/descriptor";
+import { EDGE_KINDS } from "../../../edges/table";
+import { type Fields, fieldsAt, numberAt, textAt, valueAt, withoutNulls } from "../../../kube/fields";
 import { podSpecPath } from "../../../kube/kinds";
-import { groupKind, type KubeObject, nameOf, type ObjectRef, refTo } from "../../../kube/object";
+import { type KubeObject, nameOf, type ObjectRef, refTo } from "../../../kube/object";
 import type { Live } from "../../../kube/views";
+import type { SitePlan } from "../../../plan/site/site-plan";
 import type { Part, Plan } from "../../../plan/stack";
 import { argsOf } from "../../../transforms/containers";
 
@@ -28,26 +31,25 @@ export interface PlannedPods {
 
 type Unplaced = Omit<PlannedPods, "part" | "placementSetting">;
 
-const ENVOY_GROUP = "gateway.envoyproxy.io";
-/** The defaults in Envoy Gateway's and cert-manager's sources. */
-const ENVOY = { requests: { cpu: "100m", memory: "512Mi" } };
-const SHUTDOWN_MANAGER = { requests: { cpu: "10m", memory: "32Mi" } };
+/** The defaults in cert-manager's source. */
 const SOLVER = { cpu: "10m", memory: "64Mi" };
 
 export function plannedPods(plan: Plan, parts: readonly Part[]): PlannedPods[] {
   return parts
-    .flatMap(({ name: part, objects, placementSetting }) => [
-      ...objects.flatMap(workloadPods).map((pods) => ({ ...pods, part, placementSetting })),
-      ...objects
-        .filter((object) => groupKind(object) === `EnvoyProxy.${ENVOY_GROUP}`)
-        .flatMap((proxy) => proxyPods(proxy, part === "edge" ? plan.edge?.edge.target.proxy : undefined))
-        .map((pods) => ({
-          ...pods,
-          part,
-          placementSetting: (part === "edge" && plan.edge?.controller?.placementSetting) || placementSetting,
-        })),
-      ...(part === "https" ? solverPods(plan, parts) : []).map((pods) => ({ ...pods, part, placementSetting })),
-    ])
+    .flatMap(({ name: part, objects, placementSetting }) => {
+      const edge = plan.edges.find((edge) => edge.part === part);
+      const site = plan.sites.find((site) => site.part === part);
+      // An add-on's manifest may also hold objects for which an edge's controller makes pods.
+      const proxies = EDGE_KINDS.flatMap((kind) =>
+        objects.flatMap((object) => kind.controllerPods(object, kind === edge?.kind ? edge.layout.target : undefined)),
+      );
+      const placedBy = (placementSetting: string) => (pods: Unplaced) => ({ ...pods, part, placementSetting });
+      return [
+        ...objects.flatMap(workloadPods).map(placedBy(placementSetting)),
+        ...proxies.map(proxyPods).map(placedBy(edge?.controller?.placementSetting ?? placementSetting)),
+        ...(site ? solverPods(site, parts) : []).map(placedBy(placementSetting)),
+      ];
+    })
     .filter(({ count }) => count > 0);
 }
 
@@ -101,33 +103,25 @@ function parallelismOf(job: unknown): number {
   return Math.min(numberAt(job, "parallelism") ?? 1, numberAt(job, "completions") ?? Infinity);
 }
 
-/** `found` locates the proxy pods of this stack's edge. Any other EnvoyProxy has pods only once a Gateway uses it. */
-function proxyPods(proxy: KubeObject, found: { namespace: string; labelSelector: string } | undefined): Unplaced[] {
-  const deployment = valueAt(proxy, "spec", "provider", "kubernetes", "envoyDeployment");
-  if (!found && valueAt(deployment, "pod") === undefined) return [];
-  const labels = found?.labelSelector.split(",").map((label) => label.split("="));
-  const containers = [
-    { resources: valueAt(deployment, "container", "resources") ?? ENVOY },
-    { resources: SHUTDOWN_MANAGER },
-  ];
-  return [
-    {
-      name: "Envoy's proxy pods",
-      namespace: found?.namespace,
-      spec: { ...fieldsAt(deployment, "pod"), containers, initContainers: listAt(deployment, "initContainers") },
-      count: numberAt(deployment, "replicas") ?? 1,
-      life: found ? "lasting" : "occasional",
-      includes: (pod) => labels?.every(([key = "", value]) => pod.metadata.labels?.[key] === value) ?? false,
-    },
-  ];
+function proxyPods({ name, spec, count, running }: ControllerPods): Unplaced {
+  const labels = running?.labelSelector.split(",").map((label) => label.split("="));
+  return {
+    name,
+    namespace: running?.namespace,
+    spec,
+    count,
+    life: running ? "lasting" : "occasional",
+    includes: (pod) => labels?.every(([key = "", value]) => pod.metadata.labels?.[key] === value) ?? false,
+  };
 }
 
 /** One for each host, while its HTTP-01 challenge lasts. */
-function solverPods({ https, edge }: Plan, parts: readonly Part[]): Unplaced[] {
-  const [solver] = Object.values(fieldsAt(https?.issuer, "spec", "acme", "solvers", 0, "http01"));
-  if (!https || !solver) return [];
+function solverPods({ issuer, edge, certificate, settings }: SitePlan, parts: readonly Part[]): Unplaced[] {
+  // An issuer's HTTP-01 solvers all have the same pod template.
+  const [solver] = Object.values(fieldsAt(issuer.object, "spec", "acme", "solvers", 0, "http01"));
+  if (!solver) return [];
   const template = fieldsAt(solver, "podTemplate", "spec");
-  const { name, namespace } = https.certificate.metadata;
+  const { name, namespace } = certificate.metadata;
   const requests = { cpu: solverRequest(parts, "cpu"), memory: solverRequest(parts, "memory") };
   return [
     {
@@ -138,10 +132,10 @@ function solverPods({ https, edge }: Plan, parts: readonly Part[]): Unplaced[] {
         nodeSelector: { "kubernetes.io/os": "linux", ...fieldsAt(template, "nodeSelector") },
         containers: [{ resources: { requests } }],
       },
-      count: https.settings.hosts.length,
-      life: https.settings.waitForDns ? "brief" : "occasional",
-      outcome: { apiVersion: "v1", kind: "Secret", namespace, name: https.settings.secretName },
-      after: ["cert-manager", "edge", ...(edge?.controller ? [edge.controller.name] : [])],
+      count: settings.hosts.length,
+      life: settings.waitForDns ? "brief" : "occasional",
+      outcome: { apiVersion: "v1", kind: "Secret", namespace, name: settings.secretName },
+      after: ["cert-manager", edge.part, ...(edge.controller ? [edge.controller.name] : [])],
       includes: (pod) => ownerOf(pod, "Challenge")?.startsWith(`${name}-`) ?? false,
     },
   ];

@@ -95,7 +95,9 @@ test.each([
 
 test("the edge's own objects take patches too", async () => {
   const kubernetes = { envoyService: { externalTrafficPolicy: "Cluster" } };
-  const { edge } = await planOf({
+  const {
+    edges: [edge],
+  } = await planOf({
     edge: { patches: [{ target: { kind: "EnvoyProxy" }, patch: { spec: { provider: { kubernetes } } } }] },
   });
   expect(edge.steps.flat().map(({ kind }) => kind)).toEqual(["EnvoyProxy", "GatewayClass", "Namespace", "Gateway"]);
@@ -111,8 +113,8 @@ test("ingressAnnotations go on the routes, and never on the canary, which they c
     edge: { ingressClass: "traefik", ingressAnnotations: { redirect: "yes" } },
     https: { ...HTTPS, routes },
   });
-  expect(plan.https.routes[0].metadata.annotations.redirect).toBe("yes");
-  expect(JSON.stringify(plan.edge.hostObjects("marker"))).not.toContain("redirect");
+  expect(plan.sites[0].routes[0].metadata.annotations.redirect).toBe("yes");
+  expect(JSON.stringify(plan.edges[0].hostObjects("marker"))).not.toContain("redirect");
 });
 
 test("the runner, which reads the CRDs again, applies them patched", async () => {

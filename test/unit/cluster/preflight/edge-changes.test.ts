@@ -138,7 +138,10 @@ describe("with our ingress-nginx in place, and no hosts", () => {
       const theirs = serviceWith({ ...asked, "cluster-addons/owner": "cluster-addons/other/ingress-nginx" });
       const { client, api } = standInSession();
       api.put(namespaceNamed("ingress-nginx"), theirs);
-      const { owner, edge } = await planOf({ edge: NGINX, ...onAks });
+      const {
+        owner,
+        edges: [edge],
+      } = await planOf({ edge: NGINX, ...onAks });
       expect(await refuseAddressMove(client, owner, edge)).toEqual([]);
       expect(await refuseAddressMove(client, { ...owner, stack: "other" }, edge)).toHaveLength(1);
     });
@@ -150,7 +153,7 @@ describe("a route on ingress-nginx", () => {
   const routed = (namespace, path = "/") => ({
     https: { ...HTTPS, routes: [{ host: "example.test", path, namespace, service: "site", port: 80 }] },
   });
-  const deployed = async () => (await planOf({ edge: NGINX, ...routed("web") })).https.routes;
+  const deployed = async () => (await planOf({ edge: NGINX, ...routed("web") })).sites[0].routes;
 
   test("cannot move to another namespace in one run", async () => {
     expect(await refusalOf(NGINX, await deployed(), routed("shop"))).toMatch(
@@ -201,7 +204,9 @@ describe("another Certificate", () => {
 
   test("is let be where it has another Secret, or ours has been issued first", async () => {
     expect(await check(edge, [...TRAEFIK, certificate("theirs", "other")])).toMatchObject(CLEAR);
-    const { https } = await planOf({ edge, https: HTTPS });
+    const {
+      sites: [https],
+    } = await planOf({ edge, https: HTTPS });
     const ours = { ...https.certificate, status: { conditions: [condition("Ready", "True")] } };
     expect(await check(edge, [...TRAEFIK, rival, ours])).toMatchObject(CLEAR);
   });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { passGate, probeDns } from "../../../../cluster/site/gate";
+import { CANARY_PATH } from "../../../../edges/canary";
 import { refTo } from "../../../../kube/object";
-import { CANARY_PATH } from "../../../../plan/edge/entrance";
 import { failureOf } from "../../fixtures/failures";
 import { AVAILABLE, condition, workload } from "../../fixtures/objects";
 import {

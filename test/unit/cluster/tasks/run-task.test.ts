@@ -83,7 +83,7 @@ test("status misses a CRD that the last run had applied", async () => {
 describe("a route whose status Envoy Gateway has lost", () => {
   async function withLostStatus(addon) {
     const session = world();
-    const { controller } = (await planOf({ edge: {}, addons: { "envoy-gateway": addon } })).edge.edge.target;
+    const { controller } = (await planOf({ edge: {}, addons: { "envoy-gateway": addon } })).edges[0].layout.target;
     session.site.edge.controller = controller;
     const status = { phase: "Running", conditions: [condition("Ready", "True")] };
     const pod = (name, labels) => object("v1", "Pod", `envoy-gateway-system/${name}`, { metadata: { labels }, status });

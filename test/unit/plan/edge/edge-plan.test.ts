@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { CANARY_PATH } from "../../../../plan/edge/entrance";
+import { CANARY_PATH } from "../../../../edges/canary";
 import { partsOf } from "../../../../plan/stack";
 import { HTTPS, planOf, SYSTEM_POOL } from "../../fixtures/plans";
 

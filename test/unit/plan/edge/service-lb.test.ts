@@ -6,10 +6,12 @@ const placement = { tolerations: ["CriticalAddonsOnly=true:NoExecute", "workload
 const BLAST = [{ key: "workload", operator: "Equal", value: "blast", effect: "NoSchedule" }];
 
 const annotationFrom = async (settings) =>
-  (await planOf({ edge: {}, ...settings })).edge.settings.serviceAnnotations[KEY];
+  (await planOf({ edge: {}, ...settings })).edges[0].settings.serviceAnnotations[KEY];
 
 test("k3s's load balancer gets the custom tolerations of either built-in edge", async () => {
-  const { edge } = await planOf({ edge: {}, addons: { "envoy-gateway": { placement } } });
+  const {
+    edges: [edge],
+  } = await planOf({ edge: {}, addons: { "envoy-gateway": { placement } } });
   expect(JSON.parse(edge.steps[0][0].spec.provider.kubernetes.envoyService.annotations[KEY])).toEqual(BLAST);
   const { find } = await renderedFrom({ edge: { controller: "ingress-nginx" }, placement });
   expect(JSON.parse(find("Service", "ingress-nginx-controller").metadata.annotations[KEY])).toEqual(BLAST);

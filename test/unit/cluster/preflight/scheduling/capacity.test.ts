@@ -248,7 +248,7 @@ describe("the pods that controllers make", () => {
 
   test("a solver is no reason to refuse once the certificate exists, or while DNS may be missing", async () => {
     const plan = await https();
-    const secret = object("v1", "Secret", `cluster-addons/${plan.https?.settings.secretName}`);
+    const secret = object("v1", "Secret", `cluster-addons/${plan.sites[0]?.settings.secretName}`);
     expect(await warningsOf(withFree(110, secret), plan)).toContain("the next run of the ACME solver pods");
     expect(await warningsOf(withFree(110), await https({ waitForDns: false }))).toContain("the next run of the ACME");
   });

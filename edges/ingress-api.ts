@@ -1,0 +1,76 @@
+/** Edges on the Ingress API: the kind for a class that is in the cluster already, and the layout that others build on. */
+
+import type { Fields } from "../kube/fields";
+import { type KubeObject, namespaceNamed, type ObjectRef } from "../kube/object";
+import { CANARY_PATH, CANARY_TOKEN, canaryBackend, canaryPort } from "./canary";
+import { ANY_ROUTE, type EdgeInputs, type EdgeKind, type EdgeLayout } from "./descriptor";
+import { DEFAULT, EDGE_NAMESPACE, nameOnEdge } from "./names";
+
+export const INGRESS = { apiVersion: "networking.k8s.io/v1", kind: "Ingress" } as const;
+
+export const ingressClassEdge = {
+  name: "ingressClass",
+  selectedBy: "ingressClass",
+  keys: ["ingressAnnotations"],
+  addon: undefined,
+  solvesThrough: "ingress",
+  service: { from: "elsewhere" },
+  usesEdgeNamespace: true,
+  needsHosts: { because: "an Ingress class has no address until an Ingress uses it" },
+  routes: ANY_ROUTE,
+  mustExist: "class",
+  layout: (inputs) => ingressOfClass(inputs.selected, inputs),
+  controllerPods: () => [],
+} as const satisfies EdgeKind;
+
+/** The Ingress that holds a site's canary and certificate. */
+export function siteIngress(edge: string, site: string): ObjectRef {
+  return { ...INGRESS, namespace: EDGE_NAMESPACE, name: nameOnEdge("cluster-addons", edge, site) };
+}
+
+export function ingressOfClass(
+  ingressClassName: string,
+  { name: edge, settings, sites, canaryPod }: EdgeInputs,
+): EdgeLayout {
+  const ingress = (namespace: string, name: string, spec: Fields, annotations: Fields = {}): KubeObject => ({
+    ...INGRESS,
+    metadata: { name, namespace, annotations },
+    spec: { ingressClassName, ...spec },
+  });
+  return {
+    namespace: EDGE_NAMESPACE,
+    steps: sites.length > 0 ? [[namespaceNamed(EDGE_NAMESPACE)]] : [],
+    class: { apiVersion: INGRESS.apiVersion, kind: "IngressClass", name: ingressClassName },
+    // Every Ingress of a class gets the same address, so the first site's will do.
+    target: { addressOf: siteIngress(edge, sites[0]?.name ?? DEFAULT) },
+    attachment: { ingressClass: ingressClassName },
+    redirects: false,
+    hostObjects: (site, marker) => {
+      const { hosts, secretName } = site;
+      const canary = nameOnEdge(CANARY_TOKEN, edge, site.name);
+      return [
+        ...canaryBackend(canary, site, marker, canaryPod()),
+        // Like a solver's Ingress, it has none of the user's annotations: a redirect or a login would hide the canary.
+        // Controllers join Ingresses by host, so this certificate also serves the routes in other namespaces.
+        ingress(EDGE_NAMESPACE, siteIngress(edge, site.name).name, {
+          tls: [{ hosts, secretName }],
+          rules: hosts.map((host, index) => rule(host, CANARY_PATH, "Exact", canary, canaryPort(index))),
+        }),
+      ];
+    },
+    routeTo: (name, route) =>
+      ingress(
+        route.namespace,
+        name,
+        {
+          rules: [rule(route.host, route.path, "Prefix", route.service, route.port)],
+        },
+        settings.ingressAnnotations,
+      ),
+    solver: (podTemplate) => ({ ingress: { ingressClassName, serviceType: "ClusterIP", podTemplate } }),
+  };
+}
+
+function rule(host: string, path: string, pathType: string, name: string, number: number): Fields {
+  return { host, http: { paths: [{ path, pathType, backend: { service: { name, port: { number } } } }] } };
+}
