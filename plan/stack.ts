@@ -14,7 +14,7 @@ import { type AddonPlan, finishedObjects, type LoadedAddon, planAddon } from "./
 import { bringsGatewayApi, inOrder } from "./addon/order";
 import { refuseDuplicates } from "./duplicates";
 import { type EdgePlan, edgeObjects, edgeWarnings, planEdge } from "./edge/edge-plan";
-import { withServiceLbTolerations } from "./edge/service-lb";
+import { withServiceLbTolerations } from "./edge/service-lb-tolerations";
 import { type Entries, entriesOf, named } from "./entries";
 import { type IssuerPlan, planIssuer, solvesByHttp } from "./site/issuer";
 import { planSite, type SitePlan, siteObjects } from "./site/site-plan";

@@ -4,7 +4,7 @@ import type { EdgeTarget } from "../../edges/descriptor";
 import { type KubeObject, nameOf } from "../../kube/object";
 import { progressing, type Waiting } from "../../kube/verdict";
 import { type Live, viewsOf } from "../../kube/views";
-import { SERVICE_LB } from "../../plan/edge/service-lb";
+import { SERVICE_LB } from "../../plan/edge/service-lb-tolerations";
 import type { Client } from "../api/client";
 import { troubleOf } from "../objects/pod-trouble";
 import { proxyServices } from "../objects/services";

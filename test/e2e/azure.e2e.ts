@@ -295,10 +295,10 @@ describe.skipIf(!hasReleases)("the example of a production cluster, over HTTP-01
   });
 
   test("cert-manager would admit the example's issuer for DNS-01", async () => {
-    const { https } = await planOf(
+    const { issuers } = await planOf(
       (await readStackFile(join(checkout, "examples/Pulumi.aks-production.yaml"))).settings,
     );
-    const issuer = withAzureSolver(https.issuer, {
+    const issuer = withAzureSolver(issuers[0].object, {
       subscriptionID: SUBSCRIPTION,
       managedIdentity: { clientID: TENANT },
     });

@@ -23,7 +23,9 @@ test("one replica gets no budget", async () => {
 });
 
 test("Envoy Gateway's replicas are its proxies' too", async () => {
-  const { edge } = await planOf({ edge: {}, addons: { "envoy-gateway": { replicas: 2 } } });
+  const {
+    edges: [edge],
+  } = await planOf({ edge: {}, addons: { "envoy-gateway": { replicas: 2 } } });
   const { envoyDeployment, envoyPDB } = edge.steps[0][0].spec.provider.kubernetes;
   expect([envoyDeployment.replicas, envoyPDB]).toEqual([2, { maxUnavailable: 1 }]);
 });
