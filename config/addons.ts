@@ -1,11 +1,12 @@
 import * as z from "zod";
 import { BUILT_INS, OWN_SETTINGS } from "../addons/table";
 import { nearest } from "../errors/wording";
-import { fieldsAt, isFields, textAt, textsAt, valueAt } from "../kube/fields";
 import { NO_PLACEMENT } from "../transforms/placement";
+import { type Draft, isGiven } from "./draft";
 import { patchSchema } from "./patches";
 import { placementSchema } from "./placement";
 import type { Problem } from "./problems";
+import type { SettingsDraft } from "./settings";
 import { flag, listOf, mapOf, matching, seconds, section, shortName, textWhere, urlOf, wholeNumber } from "./values";
 
 export function isUrl(manifest: string): boolean {
@@ -41,7 +42,7 @@ const addonSchema = section({
 export type AddonSettings = z.output<typeof addonSchema>;
 
 /** The keys that change what is installed. */
-const CHANGING_KEYS = ["adopt", "formerly", "patches", "replicas", ...Object.keys(OWN_SETTINGS)];
+const CHANGING_KEYS: readonly string[] = ["adopt", "formerly", "patches", "replicas", ...Object.keys(OWN_SETTINGS)];
 
 /** These name the other parts of a stack, in owner marks and resource names. */
 const RESERVED_NAMES = ["cluster", "edge", "https"];
@@ -54,79 +55,91 @@ export const addonsSchema = mapOf(
   z.union([z.boolean(), addonSchema], "use true, false, or a map such as { manifest: ./file.yaml }"),
 );
 
-/** The rules that span several keys. `needed` are the add-ons that the edge, HTTPS and HNC bring along. */
-export function addonProblems(settings: unknown, needed: readonly string[]): Problem[] {
-  const entries = fieldsAt(settings, "addons");
-  const listed = Object.keys(entries).filter((name) => entries[name] === true || isFields(entries[name]));
-  const installed = [...new Set([...listed, ...needed])];
+type AddonDraft = NonNullable<Draft<z.input<typeof addonSchema>>>;
+/** The add-ons that the settings list and do not turn off. `true` is an entry with no keys. */
+type Listed = ReadonlyMap<string, AddonDraft>;
+
+/** Whether each add-on is off, on or existing. Checked settings and drafts both fit. */
+export type AddonModes = Draft<Record<string, boolean | { existing?: boolean }>>;
+
+export function isExisting(addons: AddonModes | undefined, name: string): boolean {
+  const entry = addons?.[name];
+  return typeof entry === "object" && entry?.existing === true;
+}
+
+/** The rules that span several keys. `needed` are the add-ons that the edge, HTTPS and other add-ons bring along. */
+export function addonProblems({ addons }: SettingsDraft, needed: readonly string[]): Problem[] {
+  const listed = new Map<string, AddonDraft>();
+  for (const [name, entry] of Object.entries(addons ?? {})) if (entry) listed.set(name, entry === true ? {} : entry);
+  // An entry that the schema refused counts too, so that a dependency on it is not reported as well.
+  const meant = Object.keys(addons ?? {}).filter((name) => addons?.[name] === null || listed.has(name));
+  const installed = [...new Set([...meant, ...needed])];
   return [
-    ...needed.filter((name) => entries[name] === false).map((name) => ({ path: ["addons", name], fix: NEEDED_FIX })),
-    ...listed.flatMap((name) =>
+    ...needed.filter((name) => addons?.[name] === false).map((name) => ({ path: ["addons", name], fix: NEEDED_FIX })),
+    ...[...listed].flatMap(([name, entry]) =>
       [
-        ...sourceProblems(name, entries[name]),
-        ...keyProblems(name, entries[name]),
-        ...dependencyProblems(name, entries, installed),
-        ...formerNameProblems(name, entries, installed),
-      ].map(({ path, fix }) => ({
-        path: ["addons", name, ...path],
-        fix,
-      })),
+        ...sourceProblems(name, entry),
+        ...keyProblems(name, entry),
+        ...dependencyProblems(name, listed, installed),
+        ...formerNameProblems(name, listed, installed),
+      ].map(({ path, fix }) => ({ path: ["addons", name, ...path], fix })),
     ),
   ];
 }
 
-function* sourceProblems(name: string, entry: unknown): Generator<Problem> {
-  const has = (key: string): boolean => valueAt(entry, key) !== undefined;
+function* sourceProblems(name: string, { manifest, sha256, version, namespace }: AddonDraft): Generator<Problem> {
   const builtIn = BUILT_INS.get(name);
-  const version = textAt(entry, "version");
   if (RESERVED_NAMES.includes(name)) yield { path: [], fix: `rename it: ${name} names another part of the stack` };
-  if (!builtIn && !has("manifest")) {
+  if (!builtIn && !isGiven(manifest)) {
     const names = [...BUILT_INS.keys()];
     const guess = nearest(name, names);
     yield { path: [], fix: guess ? `did you mean ${guess}?` : `give its manifest; built in are ${names.join(", ")}` };
   }
-  if (isUrl(textAt(entry, "manifest") ?? "") && !has("sha256")) {
+  if (manifest && isUrl(manifest) && !isGiven(sha256)) {
     yield { path: ["sha256"], fix: "give the file's sha256: every download is pinned" };
   }
-  if (builtIn && version && !builtIn.pins.has(version) && !has("manifest") && !has("sha256")) {
+  if (builtIn && version && !builtIn.pins.has(version) && !isGiven(manifest) && !isGiven(sha256)) {
     const pinned = [...builtIn.pins.keys()].join(" or ");
     yield { path: ["version"], fix: `use ${pinned}, or also give that release's sha256` };
   }
-  if (builtIn && has("namespace") && textAt(entry, "namespace") !== builtIn.namespace) {
+  if (builtIn && isGiven(namespace) && namespace !== builtIn.namespace) {
     yield { path: ["namespace"], fix: `remove it: ${name}'s manifest fixes the namespace as ${builtIn.namespace}` };
   }
 }
 
-function* keyProblems(name: string, entry: unknown): Generator<Problem> {
-  const has = (key: string): boolean => valueAt(entry, key) !== undefined;
+function* keyProblems(name: string, entry: AddonDraft): Generator<Problem> {
+  const has = (key: string): boolean => Object.entries(entry).some(([own, value]) => own === key && isGiven(value));
   for (const key of Object.keys(OWN_SETTINGS).filter(has)) {
     const takers = [...BUILT_INS.values()].filter(({ ownSettings }) => key in ownSettings).map((taker) => taker.name);
     if (!takers.includes(name)) yield { path: [key], fix: `remove it: only ${takers.join(" or ")} takes it` };
   }
-  if (has("replicas") && !BUILT_INS.has(name)) {
+  if (isGiven(entry.replicas) && !BUILT_INS.has(name)) {
     yield { path: ["replicas"], fix: "set them with a patch: only for a built-in do we know that more are safe" };
   }
-  for (const key of valueAt(entry, "existing") === true ? CHANGING_KEYS.filter(has) : []) {
+  for (const key of entry.existing ? CHANGING_KEYS.filter(has) : []) {
     yield { path: [key], fix: "remove it: an existing add-on is never changed" };
   }
 }
 
-function* dependencyProblems(name: string, entries: unknown, installed: readonly string[]): Generator<Problem> {
-  for (const [index, dependency] of textsAt(entries, name, "dependsOn").entries()) {
+function* dependencyProblems(name: string, listed: Listed, installed: readonly string[]): Generator<Problem> {
+  const dependenciesOf = (addon: string): readonly Draft<string>[] => listed.get(addon)?.dependsOn ?? [];
+  for (const [index, dependency] of dependenciesOf(name).entries()) {
+    if (dependency === null) continue;
     const path = ["dependsOn", index];
     if (!installed.includes(dependency)) {
       yield { path, fix: `list it under addons, or name one of ${installed.join(", ")}` };
     }
     const reached = new Set([dependency]);
-    for (const next of reached) for (const further of textsAt(entries, next, "dependsOn")) reached.add(further);
+    for (const next of reached) for (const further of dependenciesOf(next)) if (further) reached.add(further);
     if (reached.has(name)) yield { path, fix: `remove it: ${name} would wait for itself` };
   }
 }
 
-function* formerNameProblems(name: string, entries: unknown, installed: readonly string[]): Generator<Problem> {
-  for (const [index, former] of textsAt(entries, name, "formerly").entries()) {
+function* formerNameProblems(name: string, listed: Listed, installed: readonly string[]): Generator<Problem> {
+  for (const [index, former] of (listed.get(name)?.formerly ?? []).entries()) {
+    if (former === null) continue;
     const path = ["formerly", index];
-    const rival = installed.find((other) => other < name && textsAt(entries, other, "formerly").includes(former));
+    const rival = installed.find((other) => other < name && listed.get(other)?.formerly?.includes(former));
     if (installed.includes(former) || RESERVED_NAMES.includes(former)) {
       yield { path, fix: `remove it: ${former} is still a part of this stack` };
     } else if (rival) {

@@ -1,6 +1,7 @@
-import { valueAt } from "../kube/fields";
 import { aksSchema } from "./azure/sections";
+import { isGiven } from "./draft";
 import type { Problem } from "./problems";
+import type { SettingsDraft } from "./settings";
 import { matching, section } from "./values";
 
 /** What the one context in an AKS cluster's kubeconfig is renamed to, so that it is known before the cluster is. */
@@ -13,15 +14,13 @@ export const clusterSchema = section({
   aks: aksSchema.optional(),
 }).transform(({ context = AKS_CONTEXT, aks }) => (aks ? { context, aks } : { context }));
 
-export function* clusterProblems(settings: unknown): Generator<Problem> {
-  const has = (...path: string[]): boolean => valueAt(settings, ...path) !== undefined;
-  if (!has("cluster", "aks")) {
-    if (typeof valueAt(settings, "cluster") === "object" && !has("cluster", "context")) {
-      yield { path: ["cluster", "context"], fix: `${CONTEXT_FIX}. Or set cluster.aks` };
-    }
+export function* clusterProblems({ cluster, kubeconfig }: SettingsDraft): Generator<Problem> {
+  if (!cluster) return;
+  if (!isGiven(cluster.aks)) {
+    if (!isGiven(cluster.context)) yield { path: ["cluster", "context"], fix: `${CONTEXT_FIX}. Or set cluster.aks` };
     return;
   }
-  if (has("cluster", "context")) yield { path: ["cluster"], fix: "keep only one of context, aks" };
-  if (has("kubeconfig"))
+  if (isGiven(cluster.context)) yield { path: ["cluster"], fix: "keep only one of context, aks" };
+  if (isGiven(kubeconfig))
     yield { path: ["kubeconfig"], fix: "remove it: with cluster.aks, Azure gives the credentials" };
 }

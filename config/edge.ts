@@ -1,10 +1,12 @@
 import * as z from "zod";
 import { type EdgeKind, KIND_KEYS } from "../edges/descriptor";
 import { CONTROLLERS, DEFAULT_EDGE_KIND, EDGE_KINDS } from "../edges/table";
-import { valueAt } from "../kube/fields";
+import { isExisting } from "./addons";
 import { dnsLabelSchema, publicIpSchema } from "./azure/sections";
+import { type Draft, isGiven } from "./draft";
 import { patchSchema } from "./patches";
 import type { Problem } from "./problems";
+import type { SettingsDraft } from "./settings";
 import { annotations, listOf, namespacedName, objectName, port, section, shortName } from "./values";
 
 export const edgeSchema = section({
@@ -32,20 +34,21 @@ export type EdgeSettings = z.output<typeof edgeSchema>;
 
 const SELECTING_KEYS = [...new Set(EDGE_KINDS.map(({ selectedBy }) => selectedBy))];
 
-/** Works on checked and unchecked settings alike. A controller that is not in the table has no kind. */
-export function edgeKindOf(edge: unknown): EdgeKind | undefined {
-  const byKey = EDGE_KINDS.find(
-    ({ selectedBy }) => selectedBy !== "controller" && valueAt(edge, selectedBy) !== undefined,
-  );
-  const controller = valueAt(edge, "controller") ?? DEFAULT_EDGE_KIND.name;
+/** The keys that select an edge's kind. Checked settings and drafts both fit. */
+export type EdgeChoice = Draft<Pick<EdgeSettings, EdgeKind["selectedBy"]>>;
+
+/** A controller that is not in the table has no kind. */
+export function edgeKindOf(edge: EdgeChoice | undefined): EdgeKind | undefined {
+  const byKey = EDGE_KINDS.find(({ selectedBy }) => selectedBy !== "controller" && isGiven(edge?.[selectedBy]));
+  const controller = isGiven(edge?.controller) ? edge?.controller : DEFAULT_EDGE_KIND.name;
   return byKey ?? EDGE_KINDS.find(({ selectedBy, name }) => selectedBy === "controller" && name === controller);
 }
 
-export function* edgeProblems(settings: unknown): Generator<Problem> {
-  const has = (key: string): boolean => valueAt(settings, "edge", key) !== undefined;
+export function* edgeProblems({ addons, edge, https }: SettingsDraft): Generator<Problem> {
+  const has = (key: keyof EdgeSettings): boolean => isGiven(edge?.[key]);
   const chosen = SELECTING_KEYS.filter(has);
   if (chosen.length > 1) yield { path: ["edge"], fix: `keep only one of ${chosen.join(", ")}` };
-  const kind = edgeKindOf(valueAt(settings, "edge"));
+  const kind = edgeKindOf(edge);
   // The schema reports an unknown controller. Which other keys apply depends on what was meant.
   if (!kind) return;
   for (const key of KIND_KEYS.filter((key) => has(key) && !kind.keys.includes(key))) {
@@ -56,12 +59,12 @@ export function* edgeProblems(settings: unknown): Generator<Problem> {
     };
   }
   const { addon, service, needsHosts } = kind;
-  if (addon && service.from === "manifest" && valueAt(settings, "addons", addon.name, "existing") === true) {
-    for (const key of ["serviceAnnotations", "dnsLabel", "publicIp"].filter(has)) {
+  if (addon && service.from === "manifest" && isExisting(addons, addon.name)) {
+    for (const key of (["serviceAnnotations", "dnsLabel", "publicIp"] as const).filter(has)) {
       yield { path: ["edge", key], fix: `remove it: an existing ${addon.name}'s Service is never changed` };
     }
   }
-  if (needsHosts && valueAt(settings, "https") === undefined) {
+  if (needsHosts && !isGiven(https)) {
     yield { path: ["https"], fix: `add https.hosts: ${needsHosts.because}` };
   }
 }

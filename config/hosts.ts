@@ -33,6 +33,12 @@ export function readHost(text: string): { host: string } | { fix: string } {
   return sampleOf(host).length > 253 ? { fix: "shorten it: a DNS name has at most 253 characters" } : { host };
 }
 
+/** The host that a draft's text stands for, if it is one. */
+export function hostOf(text: string | null | undefined): string | undefined {
+  const read = readHost(text ?? "");
+  return "host" in read ? read.host : undefined;
+}
+
 export const hostSchema = z.string("give a host name").transform((text, context) => {
   const read = readHost(text);
   if ("host" in read) return read.host;

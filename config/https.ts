@@ -1,10 +1,11 @@
 import * as z from "zod";
-import { listAt, textAt, textsAt, valueAt } from "../kube/fields";
 import { solvesInAzure } from "./azure/rules";
 import { azureDnsSchema } from "./azure/sections";
+import { isGiven } from "./draft";
 import { edgeKindOf } from "./edge";
-import { hostCovers, hostSchema, isWildcard, readHost } from "./hosts";
+import { hostCovers, hostOf, hostSchema, isWildcard } from "./hosts";
 import type { Problem } from "./problems";
+import type { SettingsDraft } from "./settings";
 import {
   anyMap,
   anyText,
@@ -95,42 +96,40 @@ export type HttpsSettings = z.output<typeof httpsSchema>;
 export type AcmeSettings = z.output<typeof acmeSchema>;
 export type Route = z.output<typeof routeSchema>;
 
-function hostAt(root: unknown, ...path: readonly PropertyKey[]): string | undefined {
-  const read = readHost(textAt(root, ...path) ?? "");
-  return "host" in read ? read.host : undefined;
-}
+type HttpsDraft = NonNullable<SettingsDraft["https"]>;
 
 /** The rules that span several keys. */
-export function httpsProblems(settings: unknown): Problem[] {
-  const https = valueAt(settings, "https");
-  if (https === undefined) return [];
-  const hosts = listAt(https, "hosts").map((host) => hostAt(host));
+export function httpsProblems(settings: SettingsDraft): Problem[] {
+  const { https } = settings;
+  if (!https) return [];
+  const hosts = (https.hosts ?? []).map(hostOf);
   return [...issuerProblems(https, hosts), ...routeProblems(settings, hosts)].map(({ path, fix }) => ({
     path: ["https", ...path],
     fix,
   }));
 }
 
-function* issuerProblems(https: unknown, hosts: readonly (string | undefined)[]): Generator<Problem> {
-  const acme = valueAt(https, "acme");
-  if ((acme === undefined) === (valueAt(https, "issuerRef") === undefined)) {
+function* issuerProblems(https: HttpsDraft, hosts: readonly (string | undefined)[]): Generator<Problem> {
+  const acme = https.acme;
+  if (isGiven(acme) === isGiven(https.issuerRef)) {
     yield { path: [], fix: "give either acme or issuerRef" };
   }
-  if (acme === undefined) return;
-  const dns01 = valueAt(acme, "dns01") !== undefined;
-  const challenge = textAt(acme, "challenge") ?? (dns01 ? "dns-01" : "http-01");
+  if (!acme) return;
+  const dns01 = isGiven(acme.dns01);
+  const byDefault = dns01 ? "dns-01" : "http-01";
+  const challenge = isGiven(acme.challenge) ? acme.challenge : byDefault;
   if (challenge === "dns-01" && !dns01 && !solvesInAzure(https))
     yield { path: ["acme", "dns01"], fix: "give cert-manager's dns01 solver block, or set https.azureDns" };
   if (challenge === "http-01" && dns01) yield { path: ["acme", "challenge"], fix: "use dns-01, or remove acme.dns01" };
 
-  const letsEncrypt = isLetsEncrypt(directoryOf(textAt(acme, "server") ?? ""));
-  if (letsEncrypt && /@example\.(com|net|org)$/i.test(textAt(acme, "email") ?? "")) {
+  const letsEncrypt = isLetsEncrypt(directoryOf(acme.server ?? ""));
+  if (letsEncrypt && /@example\.(com|net|org)$/i.test(acme.email ?? "")) {
     yield { path: ["acme", "email"], fix: "give a real address, or leave it out: Let's Encrypt refuses this domain" };
   }
   for (const [index, host] of hosts.entries()) {
     if (host === undefined) continue;
     if (isWildcard(host) && challenge === "http-01") {
-      const way = valueAt(https, "azureDns") === undefined ? "https.acme.dns01" : "https.acme.challenge to dns-01";
+      const way = isGiven(https.azureDns) ? "https.acme.challenge to dns-01" : "https.acme.dns01";
       yield { path: ["hosts", index], fix: `set ${way}, or list each host: HTTP-01 cannot prove a wildcard` };
     }
     const wildcard = hosts.find((other) => other !== undefined && other !== host && hostCovers(other, host));
@@ -140,25 +139,26 @@ function* issuerProblems(https: unknown, hosts: readonly (string | undefined)[])
   }
 }
 
-function* routeProblems(settings: unknown, hosts: readonly (string | undefined)[]): Generator<Problem> {
-  const limited = valueAt(settings, "edge", "allowedRouteNamespaces") !== undefined;
-  const allowed = textsAt(settings, "edge", "allowedRouteNamespaces");
-  const kind = edgeKindOf(valueAt(settings, "edge"));
+function* routeProblems({ edge, https }: SettingsDraft, hosts: readonly (string | undefined)[]): Generator<Problem> {
+  const allowed = edge?.allowedRouteNamespaces;
+  const kind = edgeKindOf(edge);
   const taken = new Set<string>();
-  for (const [index, route] of listAt(settings, "https", "routes").entries()) {
-    const namespace = textAt(route, "namespace");
-    if (limited && namespace && !allowed.includes(namespace)) {
+  for (const [index, route] of (https?.routes ?? []).entries()) {
+    if (!route) continue;
+    const { namespace, path = "/" } = route;
+    if (allowed && namespace && !allowed.includes(namespace)) {
       yield { path: ["routes", index, "namespace"], fix: "add it to edge.allowedRouteNamespaces" };
     }
-    const pathProblem = kind?.routes.pathProblem(textAt(route, "path") ?? "/");
+    const pathProblem = path && kind?.routes.pathProblem(path);
     if (pathProblem) yield { path: ["routes", index, "path"], fix: pathProblem };
-    const host = hostAt(route, "host");
+    const host = hostOf(route.host);
     if (host === undefined) continue;
-    // With no list of hosts, that is the one problem.
+    // A missing or bad list of hosts is reported once, and not again for each route.
     if (hosts.length > 0 && !hosts.some((listed) => listed !== undefined && hostCovers(listed, host))) {
       yield { path: ["routes", index, "host"], fix: "add it to https.hosts, so that the certificate covers it" };
     }
-    const url = `${host}${textAt(route, "path") ?? "/"}`.replace(/\/$/, "");
+    if (path === null) continue;
+    const url = `${host}${path}`.replace(/\/$/, "");
     if (taken.has(url)) yield { path: ["routes", index], fix: `remove it: an earlier route already serves ${url}` };
     taken.add(url);
   }

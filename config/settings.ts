@@ -1,8 +1,7 @@
 import type * as z from "zod";
 import { certManager } from "../addons/cert-manager";
 import { BUILT_INS } from "../addons/table";
-import { valueAt } from "../kube/fields";
-import { addonProblems, addonsSchema } from "./addons";
+import { type AddonModes, addonProblems, addonsSchema, isExisting } from "./addons";
 import { UNKNOWN_REGION } from "./azure/cloudapp";
 import { withAzureDefaults } from "./azure/defaults";
 import { grantSchema } from "./azure/grants";
@@ -10,10 +9,11 @@ import { azureProblems } from "./azure/rules";
 import { identitiesSchema } from "./azure/sections";
 import { azureAnnotations } from "./azure/service-annotations";
 import { clusterProblems, clusterSchema } from "./cluster";
-import { edgeKindOf, edgeProblems, edgeSchema } from "./edge";
+import { type Draft, isGiven, parseWithDraft } from "./draft";
+import { type EdgeChoice, edgeKindOf, edgeProblems, edgeSchema } from "./edge";
 import { httpsProblems, httpsSchema } from "./https";
 import { placementSchema } from "./placement";
-import { badSettings, problemsOf } from "./problems";
+import { badSettings, type Problem } from "./problems";
 import { flag, listOf, matching, seconds, section } from "./values";
 
 const settingsSchema = section({
@@ -43,33 +43,47 @@ export type SettingsInput = z.input<typeof settingsSchema>;
 /** The settings once checked, with their defaults. */
 export type Settings = z.output<typeof settingsSchema>;
 
-/** The add-ons that are installed without being listed. Works on checked and unchecked settings alike. */
-export function neededAddons(settings: unknown): string[] {
-  const https = valueAt(settings, "https") !== undefined;
-  const edge = valueAt(settings, "edge");
-  const kind = https || edge !== undefined ? edgeKindOf(edge) : undefined;
-  const required = [...BUILT_INS.values()].flatMap(({ name, requires }) => {
-    const entry = valueAt(settings, "addons", name);
-    return entry && valueAt(entry, "existing") !== true ? requires : [];
-  });
-  return [...new Set([...(kind?.addon ? [kind.addon.name] : []), ...(https ? [certManager.name] : []), ...required])];
+/** The settings as the rules that span several keys see them. */
+export type SettingsDraft = NonNullable<Draft<SettingsInput>>;
+
+/** The part of the settings that decides which add-ons are needed. Checked settings and drafts both fit. */
+interface AddonDemands {
+  readonly addons?: AddonModes;
+  readonly edge?: EdgeChoice;
+  readonly https?: object | null;
+}
+
+/** The add-ons that are installed without being listed. */
+export function neededAddons({ addons, edge, https }: AddonDemands): string[] {
+  const kind = isGiven(https) || isGiven(edge) ? edgeKindOf(edge) : undefined;
+  const installed = [...BUILT_INS.values()].filter(({ name }) => addons?.[name] && !isExisting(addons, name));
+  return [
+    ...new Set([
+      ...(kind?.addon ? [kind.addon.name] : []),
+      ...(isGiven(https) ? [certManager.name] : []),
+      ...installed.flatMap(({ requires }) => requires),
+    ]),
+  ];
 }
 
 /** Throws one Failure that lists every bad setting. `region` is the AKS cluster's, once that is known. */
 export function parseSettings(given: unknown, region = UNKNOWN_REGION): Settings {
   const input = withAzureDefaults(given, region);
-  const parsed = settingsSchema.safeParse(input);
-  // The rules across keys read the raw input, because zod skips refinements once any field is bad.
-  const problems = [
-    ...problemsOf(parsed.error?.issues ?? []),
-    ...clusterProblems(input),
-    ...addonProblems(input, neededAddons(input)),
-    ...edgeProblems(input),
-    ...httpsProblems(input),
-    ...azureProblems(input, region),
+  const { value, problems, draft } = parseWithDraft(settingsSchema, input);
+  const all = [...problems, ...(draft ? problemsAcrossKeys(draft, region) : [])];
+  if (!value || all.length > 0) throw badSettings(all, input);
+  return withAzureAnnotations(value);
+}
+
+/** These rules are not refinements of the schema, because zod skips a refinement once any field is bad. */
+function problemsAcrossKeys(draft: SettingsDraft, region: string): Problem[] {
+  return [
+    ...clusterProblems(draft),
+    ...addonProblems(draft, neededAddons(draft)),
+    ...edgeProblems(draft),
+    ...httpsProblems(draft),
+    ...azureProblems(draft, region),
   ];
-  if (!parsed.success || problems.length > 0) throw badSettings(problems, input);
-  return withAzureAnnotations(parsed.data);
 }
 
 function withAzureAnnotations(settings: Settings): Settings {

@@ -1,9 +1,12 @@
-/** The Azure rules that span several keys. They work on checked and unchecked settings alike. */
+/** The Azure rules that span several keys. */
 
+import { certManager } from "../../addons/cert-manager";
 import { nearest } from "../../errors/wording";
-import { fieldsAt, listAt, textAt, textsAt, valueAt } from "../../kube/fields";
-import { readHost } from "../hosts";
+import { isExisting } from "../addons";
+import { type Draft, isGiven } from "../draft";
+import { hostOf } from "../hosts";
 import type { Problem } from "../problems";
+import type { Settings, SettingsDraft } from "../settings";
 import { cloudappHost, cloudappLabelOf, UNKNOWN_REGION } from "./cloudapp";
 import { KUBELET } from "./grants";
 import { nameInZone, zoneName } from "./sections";
@@ -11,45 +14,49 @@ import { ANNOTATIONS } from "./service-annotations";
 import { GUID, NOT_KNOWN_YET } from "./values";
 
 /** Every other Azure setting needs `cluster.aks`. */
-export function usesAzure(settings: unknown): boolean {
-  const named = valueAt(settings, "cluster", "aks") ?? valueAt(settings, "https", "azureDns");
-  return named !== undefined || listAt(settings, "grants").length > 0;
+export function usesAzure({ cluster, https, grants }: Settings): boolean {
+  return cluster.aks !== undefined || https?.azureDns !== undefined || grants.length > 0;
 }
+
+/** The part of `https` that chooses the solver. Checked settings and drafts both fit. */
+type SolverChoice = Draft<{ azureDns: object; acme: { challenge: "http-01" | "dns-01"; dns01: object } }>;
 
 /** Whether cert-manager answers DNS-01 challenges in the zone of `https.azureDns`, as an identity of ours. */
-export function solvesInAzure(https: unknown): boolean {
-  const ownSolver = valueAt(https, "acme", "dns01") !== undefined;
-  return valueAt(https, "azureDns") !== undefined && textAt(https, "acme", "challenge") === "dns-01" && !ownSolver;
+export function solvesInAzure(https: SolverChoice | undefined): boolean {
+  return isGiven(https?.azureDns) && https?.acme?.challenge === "dns-01" && !isGiven(https.acme.dns01);
 }
 
-export function azureProblems(settings: unknown, region: string): Problem[] {
+export function azureProblems(settings: SettingsDraft, region: string): Problem[] {
   return [
-    ...(valueAt(settings, "cluster", "aks") === undefined ? aksOnlyProblems(settings) : []),
+    ...(isGiven(settings.cluster?.aks) ? [] : aksOnlyProblems(settings)),
     ...principalProblems(settings),
-    ...addressProblems(valueAt(settings, "edge")),
+    ...addressProblems(settings),
     ...cloudappProblems(settings, region),
     ...zoneProblems(settings),
     ...solverProblems(settings),
   ];
 }
 
-function* aksOnlyProblems(settings: unknown): Generator<Problem> {
-  const identities = Object.keys(fieldsAt(settings, "identities")).map((name) => ["identities", name]);
-  for (const path of [["edge", "dnsLabel"], ["edge", "publicIp"], ...identities]) {
-    if (valueAt(settings, ...path) !== undefined) yield { path, fix: "set cluster.aks, which it needs" };
-  }
-  for (const [index, grant] of listAt(settings, "grants").entries()) {
-    if (textAt(grant, "to")?.toLowerCase() !== KUBELET) continue;
+function* aksOnlyProblems({ edge, identities, grants }: SettingsDraft): Generator<Problem> {
+  const paths = [
+    ...ADDRESS_KEYS.filter((key) => isGiven(edge?.[key])).map((key) => ["edge", key]),
+    ...Object.keys(identities ?? {})
+      .filter((name) => isGiven(identities?.[name]))
+      .map((name) => ["identities", name]),
+  ];
+  for (const path of paths) yield { path, fix: "set cluster.aks, which it needs" };
+  for (const [index, grant] of (grants ?? []).entries()) {
+    if (grant?.to?.toLowerCase() !== KUBELET) continue;
     yield { path: ["grants", index, "to"], fix: "set cluster.aks, or give a principal's ID" };
   }
 }
 
-function* solverProblems(settings: unknown): Generator<Problem> {
-  if (!solvesInAzure(valueAt(settings, "https"))) return;
+function* solverProblems(settings: SettingsDraft): Generator<Problem> {
+  if (!solvesInAzure(settings.https)) return;
   const path = ["https", "acme", "dns01"];
-  if (valueAt(settings, "cluster", "aks") === undefined) {
+  if (!isGiven(settings.cluster?.aks)) {
     yield { path, fix: "give cert-manager's dns01 solver block, or set cluster.aks to solve with a workload identity" };
-  } else if (valueAt(settings, "addons", "cert-manager", "existing") === true) {
+  } else if (isExisting(settings.addons, certManager.name)) {
     yield {
       path,
       fix: "give cert-manager's dns01 solver block: an existing cert-manager is never changed, so it cannot be given an identity",
@@ -57,57 +64,57 @@ function* solverProblems(settings: unknown): Generator<Problem> {
   }
 }
 
-function* principalProblems(settings: unknown): Generator<Problem> {
-  const identities = Object.keys(fieldsAt(settings, "identities"));
+function* principalProblems(settings: SettingsDraft): Generator<Problem> {
+  const identities = Object.keys(settings.identities ?? {});
   for (const name of identities.filter((name) => name === KUBELET || GUID.test(name))) {
     yield { path: ["identities", name], fix: "rename it: in a grant, this name means another principal" };
   }
   const names = [KUBELET, ...identities];
-  for (const [index, grant] of listAt(settings, "grants").entries()) {
-    const to = textAt(grant, "to")?.toLowerCase();
+  for (const [index, grant] of (settings.grants ?? []).entries()) {
+    const to = grant?.to?.toLowerCase();
     if (!to || GUID.test(to)) continue;
     if (!names.includes(to)) {
       const guess = nearest(to, names);
       const fix = guess ? `did you mean ${guess}?` : `use ${names.join(", ")}, or a principal's ID`;
       yield { path: ["grants", index, "to"], fix };
-    } else if ((textAt(grant, "principalType") ?? "ServicePrincipal") !== "ServicePrincipal") {
+    } else if ((grant?.principalType ?? "ServicePrincipal") !== "ServicePrincipal") {
       yield { path: ["grants", index, "principalType"], fix: "remove it: a managed identity is a ServicePrincipal" };
     }
   }
 }
+
+const ADDRESS_KEYS = ["dnsLabel", "publicIp"] as const;
 
 const REPLACED_ANNOTATIONS = {
   dnsLabel: [ANNOTATIONS.dnsLabel],
   publicIp: [ANNOTATIONS.ipName, ANNOTATIONS.ipAddress, ANNOTATIONS.ipGroup],
 };
 
-function* addressProblems(edge: unknown): Generator<Problem> {
-  const annotations = fieldsAt(edge, "serviceAnnotations");
-  for (const [key, replaced] of Object.entries(REPLACED_ANNOTATIONS)) {
-    if (valueAt(edge, key) === undefined) continue;
+function* addressProblems({ edge }: SettingsDraft): Generator<Problem> {
+  const annotations = edge?.serviceAnnotations ?? {};
+  for (const key of ADDRESS_KEYS) {
+    if (!isGiven(edge?.[key])) continue;
     if (annotations[ANNOTATIONS.internal] === "true") {
       yield { path: ["edge", key], fix: "remove it: an internal load balancer has no public IP" };
     }
-    for (const annotation of replaced.filter((name) => name in annotations)) {
+    for (const annotation of REPLACED_ANNOTATIONS[key].filter((name) => name in annotations)) {
       yield { path: ["edge", "serviceAnnotations", annotation], fix: `remove it: edge.${key} decides that` };
     }
   }
-  if (valueAt(edge, "publicIp", "existing") === true && valueAt(edge, "publicIp", "name") === undefined) {
+  if (edge?.publicIp?.existing && !isGiven(edge.publicIp.name)) {
     yield { path: ["edge", "publicIp", "name"], fix: "name the public IP that exists" };
   }
 }
 
-function hostsIn(settings: unknown): [number, string][] {
-  return textsAt(settings, "https", "hosts").flatMap((text, index): [number, string][] => {
-    const read = readHost(text);
-    return "host" in read ? [[index, read.host]] : [];
-  });
+/** The valid hosts, each with its index in `https.hosts`. */
+function hostsIn({ https }: SettingsDraft): [number, string][] {
+  return (https?.hosts ?? []).map(hostOf).flatMap((host, index): [number, string][] => (host ? [[index, host]] : []));
 }
 
-/** An address has one label, in the cluster's region. The wait for any other such name could only time out. */
-function* cloudappProblems(settings: unknown, region: string): Generator<Problem> {
-  const label = textAt(settings, "edge", "dnsLabel");
-  if (label === undefined || region === UNKNOWN_REGION) return;
+/** A public IP has one cloudapp name, in the cluster's region. A wait for any other cloudapp name could only time out. */
+function* cloudappProblems(settings: SettingsDraft, region: string): Generator<Problem> {
+  const label = settings.edge?.dnsLabel;
+  if (!label || region === UNKNOWN_REGION) return;
   const own = cloudappHost(label, region);
   for (const [index, host] of hostsIn(settings)) {
     if (cloudappLabelOf(host) === undefined || host === own) continue;
@@ -118,8 +125,8 @@ function* cloudappProblems(settings: unknown, region: string): Generator<Problem
   }
 }
 
-function* zoneProblems(settings: unknown): Generator<Problem> {
-  const zone = textAt(settings, "https", "azureDns", "zone");
+function* zoneProblems(settings: SettingsDraft): Generator<Problem> {
+  const zone = settings.https?.azureDns?.zone;
   if (!zone || zone === NOT_KNOWN_YET) return;
   const hosts = hostsIn(settings);
   const outside = hosts.filter(([, host]) => nameInZone(host, zoneName(zone)) === undefined);
@@ -128,7 +135,7 @@ function* zoneProblems(settings: unknown): Generator<Problem> {
       path: ["https", "azureDns", "zone"],
       fix: "name the zone that holds https.hosts: none of them is in this one",
     };
-  } else if (solvesInAzure(valueAt(settings, "https"))) {
+  } else if (solvesInAzure(settings.https)) {
     const fix = `remove it, or use http-01: cert-manager may write to the zone ${zone} alone`;
     for (const [index] of outside) yield { path: ["https", "hosts", index], fix };
   }
