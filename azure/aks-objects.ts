@@ -8,27 +8,27 @@ import { WEBHOOK_CONFIGURATIONS } from "../kube/kinds";
 import { annotate, annotationOf, groupKind, type KubeObject, nameOf } from "../kube/object";
 
 export function fitForAks(object: KubeObject): KubeObject {
-  if (WEBHOOK_CONFIGURATIONS.includes(groupKind(object))) return forestallEnforcer(object);
+  if (WEBHOOK_CONFIGURATIONS.includes(groupKind(object))) return replaceAdmissionsEnforcer(object);
   return nameOf(object) === nameOf(NGINX_SERVICE) ? fitHealthProbe(object) : object;
 }
 
 const ENFORCER_OFF = "admissions.enforcer/disabled";
 
-/** They keep a webhook away from the namespaces that AKS itself needs. */
+/** The selector terms that AKS adds, which keep a webhook away from the namespaces that AKS itself needs. */
 const ENFORCED_TERMS = [
   { key: "control-plane", operator: "NotIn", values: ["true"] },
   { key: "kubernetes.azure.com/managedby", operator: "NotIn", values: ["aks"] },
 ];
 
 /**
- * AKS's admissions enforcer rewrites every `namespaceSelector`. Where the manifest sets one too, that is drift, and a
- * conflict at the next apply. So the enforcer is turned off there, and its terms are written in its place.
+ * AKS's admissions enforcer rewrites every `namespaceSelector`. If the manifest sets one too, the rewrite shows as
+ * drift, and conflicts with the next apply. So we turn the enforcer off for that object, and add its terms ourselves.
  */
-function forestallEnforcer(object: KubeObject): KubeObject {
+function replaceAdmissionsEnforcer(object: KubeObject): KubeObject {
   const webhooks = listAt(object, "webhooks").filter(isFields);
-  const contested = webhooks.some((webhook) => valueAt(webhook, "namespaceSelector") !== undefined);
+  const setsSelector = webhooks.some((webhook) => valueAt(webhook, "namespaceSelector") !== undefined);
   const turnedOff = annotationOf(object, ENFORCER_OFF) ?? textAt(object, "metadata", "labels", ENFORCER_OFF);
-  if (!contested || turnedOff === "true") return object;
+  if (!setsSelector || turnedOff === "true") return object;
   const guarded = webhooks.map((webhook) => {
     const own = listAt(webhook, "namespaceSelector", "matchExpressions");
     const missing = ENFORCED_TERMS.filter((term) => !own.map(digestOf).includes(digestOf(term)));
@@ -38,8 +38,8 @@ function forestallEnforcer(object: KubeObject): KubeObject {
 }
 
 /**
- * With the policy Local, Azure probes the Service's health-check port. With Cluster it asks each port for `/`, which
- * nginx answers with 404, and all traffic is dropped. Envoy's Service is always Local.
+ * With externalTrafficPolicy Local, Azure probes the Service's health-check port. With Cluster it asks each port for
+ * `/`, which nginx answers with 404, so the load balancer drops all traffic. Envoy's Service is always Local.
  */
 function fitHealthProbe(service: KubeObject): KubeObject {
   const local = textAt(service, "spec", "externalTrafficPolicy") === "Local";

@@ -1,34 +1,52 @@
-/** Rewords the provider's errors. They reach us as text alone, in which only `Code="…"` is stable. */
+/** Turns the errors of Azure Resource Manager (ARM) into messages that end in a fix. */
 import { Failure } from "../errors/failure";
 
-/** What was asked of Azure. */
-export interface Sought {
-  /** Such as `storage account stdata`. Absent where the group itself is sought. */
+/** An error from the azure-native provider. */
+export interface ArmError {
+  /** Azure's error code, such as `ResourceGroupNotFound`. Absent if the request never reached Azure. */
+  readonly code: string | undefined;
+  /** Azure's own explanation. */
+  readonly reason: string | undefined;
+  /** All that the provider said. */
+  readonly text: string;
+}
+
+/**
+ * Our code for the provider's own refusal to create a resource whose ID is taken. That error has no code from Azure.
+ */
+const ID_TAKEN = "ProviderIdTaken";
+
+/** The provider's errors reach us only as text. This is the one place that reads it; the rest goes by `code`. */
+export function parseArmError(text: string): ArmError {
+  return {
+    code: text.includes("cannot create already existing resource") ? ID_TAKEN : /Code="(\w+)"/.exec(text)?.[1],
+    reason: /Message="(.*?)"(?: Details=.*)?\s*$/s.exec(text)?.[1],
+    text: text.trim(),
+  };
+}
+
+/** Whether the resource is missing from a resource group that does exist. */
+export function isResourceNotFound({ code }: ArmError): boolean {
+  return code === "ResourceNotFound" || code === "NotFound";
+}
+
+/** What a lookup asks Azure for, in the terms that its error uses. */
+export interface ArmRequest {
+  /** Such as `storage account stdata`. Absent when the resource group itself is read. */
   readonly what?: string;
   readonly resourceGroup: string;
   readonly subscriptionId?: string;
-  /** The setting that named the group, for the remedy. */
+  /** The setting that names the resource group. The fix tells the user to check it. */
   readonly setting: string;
-  /** The role that lets a login do this. Default: Reader. */
+  /** The role that a login needs for this lookup. Default: Reader. */
   readonly role?: string;
 }
 
-export function armCodeOf(message: string): string | undefined {
-  return /Code="(\w+)"/.exec(message)?.[1];
-}
-
-/** The group is there, and the thing is not. */
-export function saysAbsent(message: string): boolean {
-  return /^(Resource)?NotFound$/.test(armCodeOf(message) ?? "");
-}
-
-export function failedLookup(sought: Sought, subscriptionId: string, message: string): Failure {
-  const { what, resourceGroup, setting, role = "Reader" } = sought;
-  const code = armCodeOf(message);
-  const reason = /Message="(.*?)"(?: Details=.*)?\s*$/s.exec(message)?.[1];
+export function failedLookup(request: ArmRequest, subscriptionId: string, { code, reason, text }: ArmError): Failure {
+  const { what, resourceGroup, setting, role = "Reader" } = request;
   const problem =
     `Cannot read ${what ? `${what} in ` : ""}resource group ${resourceGroup} of subscription ${subscriptionId}.\n` +
-    `  ${code && reason ? `Azure answered ${code}: ${reason}` : message.trim()}`;
+    `  ${code && reason ? `Azure answered ${code}: ${reason}` : text}`;
   const check = `check ${what ? "the name and " : ""}${setting}, and set subscriptionId if the group is in another subscription.`;
   if (code?.endsWith("NotFound")) return new Failure("bad-input", problem, check);
   if (code?.endsWith("AuthorizationFailed")) {
@@ -45,11 +63,14 @@ export interface Assignment {
   readonly role: string;
 }
 
-/** Undefined where Azure's own words say enough. `ifHeld` is what to do about an assignment that exists already. */
-export function explainAssignmentError(message: string, wanted: Assignment, ifHeld: string): string | undefined {
+/** Undefined if Azure's own message says enough. `fixIfAssigned` is the fix for an assignment that exists already. */
+export function explainAssignmentError(
+  { code }: ArmError,
+  wanted: Assignment,
+  fixIfAssigned: string,
+): string | undefined {
   const { scope, principalId, role } = wanted;
-  const code = armCodeOf(message);
-  if (message.includes("cannot create already existing resource")) {
+  if (code === ID_TAKEN) {
     return (
       `Principal ${principalId} already has ${role} on ${scope}, through an assignment that cluster-addons made.\n` +
       "Fix: if this stack has it under another name, as after a change of a grant's name or of how its to is written, undo " +
@@ -59,7 +80,7 @@ export function explainAssignmentError(message: string, wanted: Assignment, ifHe
   if (code === "RoleAssignmentExists") {
     return (
       `Principal ${principalId} already has ${role} on ${scope}, through an assignment that this stack does not own.\n` +
-      `Fix: ${ifHeld} This prints its ID:\n` +
+      `Fix: ${fixIfAssigned} This prints its ID:\n` +
       `  az role assignment list --scope '${scope}' --role '${role}' --query "[?principalId=='${principalId}'].id" --output tsv`
     );
   }

@@ -9,8 +9,8 @@ import { type Fields, fieldsAt, textAt, textsAt, valueAt } from "../kube/fields"
 type Login = AksSettings["login"];
 
 /**
- * Takes the kubeconfig that AKS hands out. With Entra ID that always asks for a device code, which nobody is there to
- * type. The result holds nothing of this machine.
+ * Rewrites the kubeconfig that AKS hands out. With Entra ID, that kubeconfig asks for a device code, which nobody can
+ * type in an unattended run. The result has no path or other detail of this machine, so it can go into the state.
  */
 export function unattendedKubeconfig(text: string, login: Login): string {
   const config = read(text);
@@ -38,7 +38,7 @@ function read(text: string): unknown {
   }
 }
 
-/** Another program of the same name, for plain OIDC, has no `--server-id`. */
+/** Whether this is Azure's kubelogin. An unrelated OIDC plugin has the same name, but takes no `--server-id`. */
 export function isKubelogin(exec: unknown): boolean {
   return /(^|[/\\])kubelogin(\.exe)?$/.test(textAt(exec, "command") ?? "") && flagOf(exec, "--server-id") !== undefined;
 }
@@ -52,7 +52,7 @@ function flagOf(exec: unknown, flag: string): string | undefined {
   return args.includes(flag) ? args[args.indexOf(flag) + 1] : undefined;
 }
 
-/** The client ID that AKS gives is that of its device-code application, so no other mode may keep it. */
+/** Drops `--client-id`: AKS sets it to its device-code application, which no other login mode can use. */
 function withLogin(exec: Fields, login: Login): Fields {
   const asksEntraItself = ["spn", "workloadidentity", "azurepipelines"].includes(login);
   const kept = asksEntraItself ? ["--server-id", "--environment", "--tenant-id"] : ["--server-id"];

@@ -4,12 +4,16 @@ import { Failure } from "../errors/failure";
 
 export interface GrantName {
   readonly name: string;
-  /** What it was called before the user named it. Under a new name alone, it would be made twice and then deleted. */
-  readonly formerly?: string;
+  /**
+   * The name that the grant had before the user gave it a `name`, for an alias. Without the alias, Pulumi would create
+   * the same assignment under the new name and then delete it under the old one.
+   */
+  readonly formerName?: string;
 }
 
 /**
- * Each grant's name in the state: who, on what, as what. Order and letter case play no part, so twins share a name.
+ * Each grant's name in the state: its principal, resource and role. Order and letter case play no part, so duplicate
+ * grants share a name.
  * Pass the settings with every Output still unknown: a name must be the same in a first preview as later.
  */
 export function grantNames(grants: readonly GrantSettings[]): GrantName[] {
@@ -25,8 +29,8 @@ export function grantNames(grants: readonly GrantSettings[]): GrantName[] {
   }
   const derived = grants.map((grant) => nameOfGrant({ ...grant, name: undefined }));
   return grants.map((grant, index) => {
-    const free = derived.findIndex((name) => name === derived[index] && !names.includes(name)) === index;
-    return { name: nameOfGrant(grant), formerly: free ? derived[index] : undefined };
+    const ownsDerivedName = derived.findIndex((name) => name === derived[index] && !names.includes(name)) === index;
+    return { name: nameOfGrant(grant), formerName: ownsDerivedName ? derived[index] : undefined };
   });
 }
 

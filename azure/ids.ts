@@ -30,7 +30,9 @@ export function roleDefinitionId(scope: string, roleId: string): string {
   return `/subscriptions/${partOf(scope, "subscriptions")}/providers/Microsoft.Authorization/roleDefinitions/${roleId}`;
 }
 
-/** Names something that belongs to one cluster. The ID holds the subscription, the group and the name together. */
+/**
+ * A name for a resource that belongs to one cluster. It digests the cluster's whole ID, so no other cluster gets it.
+ */
 export function nameForCluster(clusterId: string, purpose: string): string {
   const id = lowerCase(clusterId);
   const readable = `${lastPartOf(id).slice(0, 30)}-${purpose.replaceAll(".", "-").slice(0, 30)}`;

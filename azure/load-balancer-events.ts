@@ -4,20 +4,37 @@ import { annotationOf, type KubeObject } from "../kube/object";
 
 const DELAY = "A role given in the last 10 minutes may not work yet: run pulumi up again.";
 
+type Cause =
+  | { readonly code: "no-warning" | "dns-label-taken" | "unauthorized" | "other" }
+  | { readonly code: "unauthorized-on-subnet"; readonly subnetId: string | undefined };
+
+/** Azure's cloud controller passes on ARM's error only as the text of an event. This is the one place that reads it. */
+function parseWarning(warning: string): Cause {
+  if (warning === "") return { code: "no-warning" };
+  if (/DnsRecordInUse|DnsRecordIsReserved/.test(warning)) return { code: "dns-label-taken" };
+  if (!warning.includes("AuthorizationFailed")) return { code: "other" };
+  const subnetId = /\/subscriptions\/[^\s'"]+\/subnets\/[^\s'"\\]+/i.exec(warning)?.[0];
+  return subnetId || /virtualNetworks/i.test(warning)
+    ? { code: "unauthorized-on-subnet", subnetId }
+    : { code: "unauthorized" };
+}
+
 export function azureRemedy(service: KubeObject, warning = ""): string | undefined {
-  if (/DnsRecordInUse|DnsRecordIsReserved/.test(warning)) {
-    return "choose another edge.dnsLabel: a label is unique in its region, among all of Azure's customers. If an IP that this stack used before holds it, take it off that one.";
-  }
-  const refused = /AuthorizationFailed/.test(warning);
-  const subnet = /\/subscriptions\/[^\s'"]+\/subnets\/[^\s'"\\]+/i.exec(warning)?.[0];
-  if (refused && (subnet || /virtualNetworks/i.test(warning))) {
-    return `the cluster's identity probably lacks Network Contributor on ${subnet ?? "its subnet"}; cluster.aks.subnetId grants it. ${DELAY}`;
-  }
+  const cause = parseWarning(warning);
+  const lacksRoleOn = (scope: string): string =>
+    `the cluster's identity probably lacks Network Contributor on ${scope}. ${DELAY}`;
   const group = annotationOf(service, ANNOTATIONS.ipGroup);
-  if (group && (refused || warning === "")) {
-    return `the cluster's identity probably lacks Network Contributor on the resource group ${group}; edge.publicIp grants it. ${DELAY}`;
+  const groupRemedy = group ? lacksRoleOn(`the resource group ${group}; edge.publicIp grants it`) : undefined;
+  switch (cause.code) {
+    case "dns-label-taken":
+      return "choose another edge.dnsLabel: a label is unique in its region, among all of Azure's customers. If an IP that this stack used before holds it, take it off that one.";
+    case "unauthorized-on-subnet":
+      return lacksRoleOn(`${cause.subnetId ?? "its subnet"}; cluster.aks.subnetId grants it`);
+    case "unauthorized":
+      return groupRemedy ?? lacksRoleOn("the scope that the event names");
+    case "no-warning":
+      return groupRemedy;
+    case "other":
+      return undefined;
   }
-  return refused
-    ? `the cluster's identity probably lacks Network Contributor on the scope that the event names. ${DELAY}`
-    : undefined;
 }

@@ -1,4 +1,4 @@
-/** Where the rule for ports 80 and 443 goes among an NSG's own. */
+/** Chooses the priority of our rule for ports 80 and 443 in a network security group (NSG). */
 import { sameInAzure } from "../config/azure/values";
 import { Failure } from "../errors/failure";
 
@@ -18,11 +18,14 @@ export const WEB_PORTS = [80, 443];
 const FIRST_PRIORITY = 100;
 const PREFERRED_PRIORITY = 4000;
 
-/** As late as can be, so that rules against particular senders still come first, but ahead of any against everyone. */
+/**
+ * A free priority for our rule. Azure applies low numbers first, so we take a high one: rules that deny particular
+ * senders then still apply. But it must come before any rule that denies everyone.
+ */
 export function priorityFor(name: string, nsg: string, rules: readonly SecurityRule[]): number {
   const inbound = rules.filter(({ direction }) => sameInAzure(direction, "Inbound"));
-  const [wall] = inbound.filter(shutsOutEveryone).sort((a, b) => a.priority - b.priority);
-  const limit = wall?.priority ?? Infinity;
+  const [firstDeny] = inbound.filter(deniesAllWebTraffic).sort((a, b) => a.priority - b.priority);
+  const limit = firstDeny?.priority ?? Infinity;
   const own = inbound.find((rule) => sameInAzure(rule.name, name));
   if (own && own.priority < limit) return own.priority;
   for (let priority = Math.min(PREFERRED_PRIORITY, limit - 1); priority >= FIRST_PRIORITY; priority--) {
@@ -30,12 +33,12 @@ export function priorityFor(name: string, nsg: string, rules: readonly SecurityR
   }
   throw new Failure(
     "bad-input",
-    `The NSG ${nsg} has no free priority for a rule that opens ports 80 and 443${wall ? `, ahead of its rule ${wall.name}` : ""}.`,
+    `The NSG ${nsg} has no free priority for a rule that opens ports 80 and 443${firstDeny ? `, ahead of its rule ${firstDeny.name}` : ""}.`,
     "move its rules to higher numbers.",
   );
 }
 
-function shutsOutEveryone(rule: SecurityRule): boolean {
+function deniesAllWebTraffic(rule: SecurityRule): boolean {
   const sources = [rule.sourceAddressPrefix ?? "", ...(rule.sourceAddressPrefixes ?? [])];
   const ranges = [rule.destinationPortRange ?? "", ...(rule.destinationPortRanges ?? [])];
   return (

@@ -5,7 +5,7 @@ import { type Clearance, PREFLIGHT_SECONDS, preflight } from "../cluster/preflig
 import { openSession, type Session } from "../cluster/wait/session";
 import { indentedList } from "../errors/wording";
 import { type Plan, partsOf } from "../plan/stack";
-import type { Found } from "./known";
+import type { LookupResult } from "./known";
 import { showProgress, warn, withPlainErrors } from "./messages";
 import { Sibling } from "./siblings";
 
@@ -23,7 +23,7 @@ export function readCluster<T>(connection: Connection, read: (session: Session) 
 }
 
 /** Runs the preflight before anything is registered. `later` is a kubeconfig that comes from Azure or from an Output. */
-export async function gainAccess(name: string, plan: Plan, later: Found<string> | undefined): Promise<Access> {
+export async function gainAccess(name: string, plan: Plan, later: LookupResult<string> | undefined): Promise<Access> {
   const sibling = new Sibling(
     name,
     partsOf(plan).flatMap(({ objects }) => objects),

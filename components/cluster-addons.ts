@@ -19,10 +19,10 @@ import { type Access, gainAccess } from "./access";
 import { Addon } from "./addon";
 import { Azure } from "./azure/azure";
 import type { AzureInputs } from "./azure/inputs";
-import { type Survey, surveySettings } from "./azure/lookups";
+import { type AzureLookups, resolveSettings } from "./azure/lookups";
 import { Cluster } from "./cluster";
 import { Edge } from "./edge";
-import { type Found, isDeferred, valueIfKnown } from "./known";
+import { isDeferred, type LookupResult, valueIfKnown } from "./known";
 import { warn, withPlainErrors } from "./messages";
 import { Https, type HttpsArgs } from "./site";
 
@@ -54,7 +54,7 @@ export class ClusterAddons extends pulumi.ComponentResource {
   private readonly azure: Azure | undefined;
 
   /**
-   * Asynchronous, because the manifests must be read before their objects can be registered. Given Outputs for the
+   * Asynchronous, because the manifests must be read before their objects can be registered. DeferredSettings Outputs for the
    * kubeconfig or for Azure's names, an update also waits here until their resources exist.
    */
   static create(name: string, args: ClusterAddonsArgs, opts?: pulumi.ComponentResourceOptions): Promise<ClusterAddons> {
@@ -67,11 +67,11 @@ export class ClusterAddons extends pulumi.ComponentResource {
       const { kubeconfig: given, ...rest } = config;
       const later = isDeferred(given) && !valueAt(config, "cluster", "aks") ? pulumi.interpolate`${given}` : undefined;
       const owner = { project: pulumi.getProject(), stack: pulumi.getStack() };
-      const { settings, survey } = await surveySettings(name, later ? rest : config, owner, opts);
+      const { settings, lookups: azureLookups } = await resolveSettings(name, later ? rest : config, owner, opts);
       const plan = await loadPlan(settings, owner, storeAt(process.cwd(), warn));
       plan.warnings.forEach(warn);
-      const access = await gainAccess(name, plan, survey?.kubeconfig ?? (later && (await found(later))));
-      return new ClusterAddons(name, plan, access, survey, opts);
+      const access = await gainAccess(name, plan, azureLookups?.kubeconfig ?? (later && (await asLookupResult(later))));
+      return new ClusterAddons(name, plan, access, azureLookups, opts);
     });
   }
 
@@ -79,13 +79,13 @@ export class ClusterAddons extends pulumi.ComponentResource {
     name: string,
     plan: Plan,
     access: Access,
-    survey: Survey | undefined,
+    azureLookups: AzureLookups | undefined,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("cluster-addons:index:ClusterAddons", name, {}, opts);
     this.cluster = new Cluster(name, { plan, access }, { parent: this });
     const cleared = this.cluster.id.apply(() => []);
-    this.azure = survey && new Azure(`${name}-azure`, survey, { parent: this, dependsOn: cleared });
+    this.azure = azureLookups && new Azure(`${name}-azure`, azureLookups, { parent: this, dependsOn: cleared });
     this.addons = this.installAddons(name, plan);
     const edges = new Map(plan.edges.map((edge) => [edge.name, this.openEdge(name, plan, edge)]));
     const sites = this.serveSites(name, plan, edges);
@@ -165,6 +165,6 @@ export class ClusterAddons extends pulumi.ComponentResource {
   }
 }
 
-async function found(output: pulumi.Output<string>): Promise<Found<string>> {
+async function asLookupResult(output: pulumi.Output<string>): Promise<LookupResult<string>> {
   return { known: await valueIfKnown(output), output };
 }

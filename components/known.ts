@@ -13,8 +13,8 @@ export async function valueIfKnown<T>(output: pulumi.Output<T>): Promise<{ value
   return known;
 }
 
-/** The answer to a lookup. */
-export interface Found<T> {
+/** The result of a lookup whose arguments may be Outputs. */
+export interface LookupResult<T> {
   /** Absent in a preview that does not know a name that the lookup needs. */
   readonly known?: { readonly value: T };
   /** Depends on the resources that those names came from, so that replacing one of them replaces what uses this. */

@@ -1,16 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type AksCluster, requireRunning } from "../../azure/aks-facts";
+import { type AksCluster, requireRunning } from "../../azure/aks-cluster";
 import { unattendedKubeconfig } from "../../azure/entra";
 import type { AksSettings } from "../../config/azure/sections";
 import { NOT_KNOWN_YET } from "../../config/azure/values";
 import { Failure } from "../../errors/failure";
-import type { Found } from "../known";
+import type { LookupResult } from "../known";
 import { warn } from "../messages";
 import type { Arm } from "./arm";
-import type { Given } from "./given";
+import type { DeferredSettings } from "./deferred-settings";
 import { sdk } from "./sdk";
 
-const NAMED_BY = ["cluster.aks.name", "cluster.aks.resourceGroup"];
+const CLUSTER_SETTINGS = ["cluster.aks.name", "cluster.aks.resourceGroup"];
 
 /** The cluster of `cluster.aks`. It is read once. */
 export class Aks {
@@ -18,31 +18,34 @@ export class Aks {
 
   constructor(
     private readonly arm: Arm,
-    private readonly given: Given,
+    private readonly deferred: DeferredSettings,
     readonly settings: AksSettings,
   ) {}
 
-  /** As `Given.lookUp`, for what also needs the cluster. */
-  lookUp<T>(paths: readonly string[], look: (cluster: AksCluster) => T | Promise<T>): Promise<Found<T>> {
-    return this.given.lookUp([...NAMED_BY, ...paths], async () => {
+  /** Like `DeferredSettings.lookUp`, for a lookup that also needs the cluster. */
+  lookUp<T>(paths: readonly string[], look: (cluster: AksCluster) => T | Promise<T>): Promise<LookupResult<T>> {
+    return this.deferred.lookUp([...CLUSTER_SETTINGS, ...paths], async () => {
       this.cluster ??= this.read();
       return look(await this.cluster);
     });
   }
 
-  /** A preview reads the cluster as it is, although a program that manages it may be about to give it what it lacks. */
+  /**
+   * Runs a check of the cluster. If this program also manages the cluster, the update may add what the cluster lacks
+   * now. So in a preview a failed check only warns, and its result is unknown.
+   */
   unlessAboutToChange<T>(read: () => T): T | string {
     try {
       return read();
     } catch (error) {
-      const managed = this.given.isOutput("cluster.aks.name");
+      const managed = this.deferred.isOutput("cluster.aks.name");
       if (!(error instanceof Failure && managed && pulumi.runtime.isDryRun())) throw error;
       warn(`Unless this update changes that, it will be refused: ${error.message}`);
       return NOT_KNOWN_YET;
     }
   }
 
-  kubeconfig(): Promise<Found<string>> {
+  kubeconfig(): Promise<LookupResult<string>> {
     const { name, resourceGroup, subscriptionId, login } = this.settings;
     return this.lookUp([], async (cluster) => {
       requireRunning(cluster);
@@ -74,10 +77,10 @@ export class Aks {
   }
 }
 
-/** What every lookup of a stack works with. */
-export interface Surveyor {
+/** What the lookups of one stack share. */
+export interface LookupContext {
   readonly arm: Arm;
-  readonly given: Given;
+  readonly deferred: DeferredSettings;
   /** Absent without `cluster.aks`. */
   readonly aks?: Aks;
 }

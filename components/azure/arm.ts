@@ -1,5 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
-import { failedLookup, type Sought, saysAbsent } from "../../azure/arm-errors";
+import {
+  type ArmError,
+  type ArmRequest,
+  failedLookup,
+  isResourceNotFound,
+  parseArmError,
+} from "../../azure/arm-errors";
 import { lowerCase } from "../../config/azure/values";
 import { Failure, messageOf } from "../../errors/failure";
 import { sdk } from "./sdk";
@@ -11,10 +17,13 @@ export interface Subscription {
 }
 
 type Invoke<T> = (options: pulumi.InvokeOptions) => Promise<T>;
+type Answer<T> = { readonly resource: T } | { readonly error: ArmError; readonly subscriptionId: string };
 
-/** Reads from Azure Resource Manager, in any subscription that the login reaches. It calls nothing until it is asked. */
+/**
+ * Reads from Azure Resource Manager, in any subscription that the login reaches. It calls nothing until it is asked.
+ */
 export class Arm {
-  private home: Promise<Subscription> | undefined;
+  private defaultSubscription: Promise<Subscription> | undefined;
   private readonly others = new Map<string, Subscription>();
 
   /** `name` and `opts` are those of the component that needs the answers. */
@@ -25,39 +34,43 @@ export class Arm {
 
   /** With no ID, the subscription that the provider is set to. */
   async subscription(id: string | undefined): Promise<Subscription> {
-    this.home ??= this.logIn();
-    const home = await this.home;
-    const wanted = lowerCase(id ?? home.id);
-    if (wanted === home.id) return home;
+    this.defaultSubscription ??= this.logIn();
+    const own = await this.defaultSubscription;
+    const wanted = lowerCase(id ?? own.id);
+    if (wanted === own.id) return own;
     const other = this.others.get(wanted) ?? { id: wanted, provider: this.providerFor(wanted) };
     this.others.set(wanted, other);
     return other;
   }
 
-  /** Throws a Failure that names what was tried. */
-  async get<T>(sought: Sought, invoke: Invoke<T>): Promise<T> {
-    const { id, provider } = await this.subscription(sought.subscriptionId);
+  /** Reads a resource that must exist. Throws a Failure that names what was tried. */
+  async get<T>(request: ArmRequest, invoke: Invoke<T>): Promise<T> {
+    const answer = await this.send(request, invoke);
+    if ("error" in answer) throw failedLookup(request, answer.subscriptionId, answer.error);
+    return answer.resource;
+  }
+
+  /** Reads a resource that need not exist. Its resource group must. */
+  async find<T>(request: ArmRequest, invoke: Invoke<T>): Promise<T | undefined> {
+    const answer = await this.send(request, invoke);
+    if ("resource" in answer) return answer.resource;
+    if (isResourceNotFound(answer.error)) return undefined;
+    throw failedLookup(request, answer.subscriptionId, answer.error);
+  }
+
+  /** Returns the resource group's ID, as Azure spells it. */
+  async resourceGroup(request: Omit<ArmRequest, "what">): Promise<string> {
+    const resourceGroupName = request.resourceGroup;
+    return (await this.get(request, (options) => sdk("resources").getResourceGroup({ resourceGroupName }, options))).id;
+  }
+
+  private async send<T>(request: ArmRequest, invoke: Invoke<T>): Promise<Answer<T>> {
+    const { id, provider } = await this.subscription(request.subscriptionId);
     try {
-      return await invoke({ provider, parent: this.opts.parent });
+      return { resource: await invoke({ provider, parent: this.opts.parent }) };
     } catch (error) {
-      throw failedLookup(sought, id, messageOf(error));
+      return { error: parseArmError(messageOf(error)), subscriptionId: id };
     }
-  }
-
-  /** As `get`, for something that need not exist. Its group must. */
-  find<T>(sought: Sought, invoke: Invoke<T>): Promise<T | undefined> {
-    return this.get(sought, (options) =>
-      invoke(options).catch((error: unknown) => {
-        if (saysAbsent(messageOf(error))) return undefined;
-        throw error;
-      }),
-    );
-  }
-
-  /** Returns the group's own ID. */
-  async resourceGroup(sought: Omit<Sought, "what">): Promise<string> {
-    const resourceGroupName = sought.resourceGroup;
-    return (await this.get(sought, (options) => sdk("resources").getResourceGroup({ resourceGroupName }, options))).id;
   }
 
   private async logIn(): Promise<Subscription> {
@@ -75,7 +88,7 @@ export class Arm {
     }
   }
 
-  /** A provider that a program makes reads the ARM_* variables but not the stack's config, so that is handed on. */
+  /** An explicit provider reads the ARM_* variables but not the stack's config, so we pass the config on. */
   private providerFor(subscriptionId: string): pulumi.ProviderResource {
     const config = sdk("config");
     const secret = (value: string | undefined): pulumi.Output<string> | undefined =>

@@ -4,18 +4,18 @@ import { builtInRole } from "../../config/azure/roles";
 import type { GrantOutput, IdentityOutput } from "../../config/outputs";
 import type { AzureSolver } from "../../plan/site/issuer";
 import { DnsRecords } from "./dns-records";
-import type { Survey } from "./lookups";
+import type { AzureLookups } from "./lookups";
 import { PublicIp } from "./public-ip";
 import { assignRole } from "./role-assignment";
 import { Grants } from "./stack-grants";
 import { Subnet } from "./subnet";
 import { WorkloadIdentity } from "./workload-identity";
 
-/** What a stack makes in Azure, from what the survey has found there. */
+/** What a stack makes in Azure, from the results of the lookups in lookups.ts. */
 export class Azure extends pulumi.ComponentResource {
-  /** Done once a load balancer can be made and reached. */
+  /** The resources that must exist before a load balancer can be made and reached. */
   readonly network: readonly pulumi.Resource[];
-  /** With `edge.publicIp`. */
+  /** Only with `edge.publicIp`. */
   readonly staticIp: pulumi.Output<string | undefined> | undefined;
   /** Resolves once cert-manager may write to the zone. */
   readonly solver: pulumi.Output<AzureSolver> | undefined;
@@ -24,56 +24,56 @@ export class Azure extends pulumi.ComponentResource {
 
   constructor(
     private readonly name: string,
-    private readonly survey: Survey,
+    private readonly lookups: AzureLookups,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("cluster-addons:azure:Azure", name, {}, opts);
     const identities = this.makeIdentities();
     this.identities = Object.fromEntries([...identities].map(([key, { output }]) => [key, output]));
-    const { arm, grants } = survey;
+    const { arm, grants } = lookups;
     this.grants =
       grants.length > 0 ? new Grants(`${name}-grants`, { arm, grants, identities }, { parent: this }).outputs : [];
-    const ip = survey.publicIp && new PublicIp(`${name}-ip`, survey.publicIp, { parent: this });
+    const ip = lookups.publicIp && new PublicIp(`${name}-ip`, lookups.publicIp, { parent: this });
     this.staticIp = ip?.ipAddress;
-    this.network = [ip, this.openSubnet()].filter((resource) => resource !== undefined);
-    this.solver = this.admitSolver();
+    this.network = [ip, this.makeSubnet()].filter((resource) => resource !== undefined);
+    this.solver = this.makeSolverIdentity();
     this.registerOutputs();
   }
 
-  /** None without `https.azureDns`. */
+  /** Points the hosts at the edge's addresses. Makes no records without `https.azureDns`. */
   writeRecords(addresses: pulumi.Output<readonly string[]>): readonly pulumi.CustomResource[] {
-    const { zone } = this.survey;
+    const { zone } = this.lookups;
     return zone ? new DnsRecords(`${this.name}-dns`, { ...zone, addresses }, { parent: this }).records : [];
   }
 
   private makeIdentities(): Map<string, WorkloadIdentity> {
     return new Map(
-      [...this.survey.identities].map(([key, args]) => [
+      [...this.lookups.identities].map(([key, args]) => [
         key,
         new WorkloadIdentity(`${this.name}-identity-${key}`, args, { parent: this }),
       ]),
     );
   }
 
-  private openSubnet(): Subnet | undefined {
-    const { subnet } = this.survey;
+  private makeSubnet(): Subnet | undefined {
+    const { subnet } = this.lookups;
     const destination = pulumi.output(this.staticIp).apply((address) => address ?? "*");
     return subnet && new Subnet(`${this.name}-subnet`, { ...subnet, destination }, { parent: this });
   }
 
-  private admitSolver(): pulumi.Output<AzureSolver> | undefined {
-    const { zone: surveyed, solverIdentity } = this.survey;
-    if (!surveyed || !solverIdentity) return undefined;
+  private makeSolverIdentity(): pulumi.Output<AzureSolver> | undefined {
+    const { zone: dns, solverIdentity } = this.lookups;
+    if (!dns || !solverIdentity) return undefined;
     const name = `${this.name}-dns-solver`;
     const { principalId, output } = new WorkloadIdentity(name, solverIdentity, { parent: this });
     const role = builtInRole("DNS Zone Contributor");
-    const ifHeld = "delete that assignment, and run pulumi up again.";
+    const fixIfAssigned = "delete that assignment, and run pulumi up again.";
     const assignment = {
       principalId,
       principalType: "ServicePrincipal",
-      scope: surveyed.zone.id,
+      scope: dns.zone.id,
       role,
-      ifHeld,
+      fixIfAssigned,
     } as const;
     const granted = assignRole(name, assignment, this).output;
     return pulumi.all([output, granted]).apply(([{ clientId }, { scope }]) => ({

@@ -5,7 +5,7 @@ import { NOT_KNOWN_YET } from "../../config/azure/values";
 import { allOrRefuse, Failure } from "../../errors/failure";
 import type { Owner } from "../../kube/marks";
 import { plainError } from "../messages";
-import type { Surveyor } from "./aks";
+import type { LookupContext } from "./aks";
 import type { Arm } from "./arm";
 import { sdk } from "./sdk";
 
@@ -14,24 +14,24 @@ const OWNER_KEY = "cluster_addons_owner";
 /** Short, so that a new address takes effect within one run's wait. */
 const TTL_SECONDS = 60;
 
-export interface SurveyedZone {
+export interface ResolvedZone {
   readonly zone: pulumi.Output<{ readonly id: string; readonly name: string; readonly resourceGroup: string }>;
-  /** Those in the zone. Records for any others are left to the user. */
+  /** The hosts that are in the zone. Records for other hosts are left to the user. */
   readonly hosts: readonly string[];
   readonly owner: string;
   readonly provider?: pulumi.ProviderResource;
 }
 
-export async function surveyZone(
-  { arm, given }: Surveyor,
+export async function lookUpZone(
+  { arm, deferred }: LookupContext,
   settings: AzureDnsSettings,
   allHosts: readonly string[],
   { project, stack }: Owner,
-): Promise<SurveyedZone> {
+): Promise<ResolvedZone> {
   const { zone: name, resourceGroup, subscriptionId } = settings;
   const hosts = allHosts.filter((host) => name === NOT_KNOWN_YET || nameInZone(host, name) !== undefined);
   const owner = `${project}/${stack}`;
-  const zone = await given.lookUp(["https.azureDns"], async () => {
+  const zone = await deferred.lookUp(["https.azureDns"], async () => {
     const { id } = await arm.get(
       { what: `DNS zone ${name}`, resourceGroup, subscriptionId, setting: SETTING },
       (options) => sdk("dns").getZone({ zoneName: name, resourceGroupName: resourceGroup }, options),
@@ -44,7 +44,7 @@ export async function surveyZone(
   return { zone: zone.output, hosts, owner, provider: (await arm.subscription(subscriptionId)).provider };
 }
 
-/** The provider would refuse too, but only after everything else is installed. */
+/** Refuses a record that is not this stack's. The provider would too, but only after everything else is installed. */
 async function requireFree(
   arm: Arm,
   settings: AzureDnsSettings,
@@ -71,7 +71,7 @@ async function requireFree(
   );
 }
 
-export interface DnsRecordsArgs extends SurveyedZone {
+export interface DnsRecordsArgs extends ResolvedZone {
   readonly addresses: pulumi.Output<readonly string[]>;
 }
 
@@ -91,7 +91,8 @@ export class DnsRecords extends pulumi.ComponentResource {
             resourceGroupName: zone.resourceGroup,
             zoneName: zone.name,
             relativeRecordSetName: zone.name.apply((zoneName) => nameInZone(host, zoneName) ?? host),
-            // Never taken from the address: each new check of the edge would then delete the record first.
+            // A constant. A type derived from the address would be unknown whenever the edge's check runs again,
+            // and Pulumi would then replace the record, deleting it first.
             recordType: "A",
             ttl: TTL_SECONDS,
             aRecords,

@@ -1,7 +1,10 @@
-/** Azure's part of the preflight: every lookup, made before anything is registered. It only reads, so it also runs in preview. */
+/**
+ * Azure's part of the preflight: every lookup, made before anything is registered. It only reads, so it also runs in
+ * preview.
+ */
 import type * as pulumi from "@pulumi/pulumi";
 import { certManager } from "../../addons/cert-manager";
-import { regionOf } from "../../azure/aks-facts";
+import { regionOf } from "../../azure/aks-cluster";
 import { type GrantName, grantNames } from "../../azure/grant-names";
 import { solvesInAzure, usesAzure } from "../../config/azure/rules";
 import { ANNOTATIONS } from "../../config/azure/service-annotations";
@@ -9,74 +12,75 @@ import { parseSettings, type Settings } from "../../config/settings";
 import { allOrRefuse } from "../../errors/failure";
 import type { Fields } from "../../kube/fields";
 import type { Owner } from "../../kube/marks";
-import type { Found } from "../known";
-import { Aks, type Surveyor } from "./aks";
+import type { LookupResult } from "../known";
+import { Aks, type LookupContext } from "./aks";
 import { Arm } from "./arm";
-import { type SurveyedZone, surveyZone } from "./dns-records";
-import { Given } from "./given";
-import { type PublicIpArgs, surveyPublicIp } from "./public-ip";
-import { type SurveyedGrant, surveyGrants } from "./stack-grants";
-import { type SurveyedSubnet, surveySubnet } from "./subnet";
-import { surveyIdentity, type WorkloadIdentityArgs } from "./workload-identity";
+import { DeferredSettings } from "./deferred-settings";
+import { lookUpZone, type ResolvedZone } from "./dns-records";
+import { lookUpPublicIp, type PublicIpArgs } from "./public-ip";
+import { lookUpGrants, type ResolvedGrant } from "./stack-grants";
+import { lookUpSubnet, type ResolvedSubnet } from "./subnet";
+import { lookUpIdentity, type WorkloadIdentityArgs } from "./workload-identity";
 
-export interface Survey {
+/** What the lookups found in Azure. */
+export interface AzureLookups {
   readonly arm: Arm;
   /** With `cluster.aks`. */
-  readonly kubeconfig?: Found<string>;
+  readonly kubeconfig?: LookupResult<string>;
   readonly identities: ReadonlyMap<string, WorkloadIdentityArgs>;
-  readonly grants: readonly SurveyedGrant[];
-  readonly subnet?: SurveyedSubnet;
+  readonly grants: readonly ResolvedGrant[];
+  readonly subnet?: ResolvedSubnet;
   readonly publicIp?: PublicIpArgs;
-  readonly zone?: SurveyedZone;
-  /** cert-manager's, where it solves DNS-01 in that zone. */
+  readonly zone?: ResolvedZone;
+  /** cert-manager's identity, if it solves DNS-01 challenges in that zone. */
   readonly solverIdentity?: WorkloadIdentityArgs;
 }
 
 /** Checks the settings, and then what they name in Azure. Settings that name nothing there cause no call. */
-export async function surveySettings(
+export async function resolveSettings(
   name: string,
   config: Fields,
   owner: Owner,
   opts: pulumi.ComponentResourceOptions = {},
-): Promise<{ settings: Settings; survey?: Survey }> {
-  const given = new Given(config);
-  // What is plain is judged at once, and what an Output holds before the first call.
-  const outline = parseSettings(given.plain());
-  if (!usesAzure(outline)) return { settings: outline };
-  const names = grantNames(outline.grants);
-  await given.settle();
-  const { cluster } = parseSettings(given.plain());
+): Promise<{ settings: Settings; lookups?: AzureLookups }> {
+  const deferred = new DeferredSettings(config);
+  // Plain values are checked at once. The values of Outputs are checked when they resolve, before any call to Azure.
+  const plainSettings = parseSettings(deferred.plain());
+  if (!usesAzure(plainSettings)) return { settings: plainSettings };
+  const names = grantNames(plainSettings.grants);
+  await deferred.resolve();
+  const { cluster } = parseSettings(deferred.plain());
 
   const arm = new Arm(name, opts);
-  const aks = cluster.aks && new Aks(arm, given, cluster.aks);
-  // First and alone: were the login or the cluster at fault, every other lookup would only say so again.
+  const aks = cluster.aks && new Aks(arm, deferred, cluster.aks);
+  // The login and the cluster are checked first: if either is wrong, every other lookup would repeat the same error.
   await arm.subscription(undefined);
   const region = await aks?.lookUp([], regionOf);
-  const settings = parseSettings(given.plain(), region?.known?.value);
-  return { settings, survey: await surveyAll({ arm, given, aks }, settings, names, owner) };
+  const settings = parseSettings(deferred.plain(), region?.known?.value);
+  return { settings, lookups: await lookUpAll({ arm, deferred, aks }, settings, names, owner) };
 }
 
-async function surveyAll(
-  surveyor: Surveyor,
+async function lookUpAll(
+  context: LookupContext,
   settings: Settings,
   names: readonly GrantName[],
   owner: Owner,
-): Promise<Survey> {
-  const { arm, aks } = surveyor;
+): Promise<AzureLookups> {
+  const { arm, aks } = context;
   const { edge, https } = settings;
   const { subnetId } = aks?.settings ?? {};
   const facesInternet = (edge ?? https) !== undefined && edge?.serviceAnnotations[ANNOTATIONS.internal] !== "true";
 
   const kubeconfig = aks?.kubeconfig();
-  const identities = aks ? surveyIdentities(surveyor, aks, settings) : new Map<string, WorkloadIdentityArgs>();
-  const grants = surveyGrants(surveyor, settings.grants, names);
-  const subnet = aks && subnetId ? surveySubnet(surveyor, aks, subnetId, facesInternet) : undefined;
-  const publicIp = aks && edge?.publicIp && surveyPublicIp(arm, aks, edge.publicIp, edge.dnsLabel);
-  const zone = https?.azureDns && surveyZone(surveyor, https.azureDns, https.hosts, owner);
+  const identities = aks ? lookUpIdentities(context, aks, settings) : new Map<string, WorkloadIdentityArgs>();
+  const grants = lookUpGrants(context, settings.grants, names);
+  const subnet = aks && subnetId ? lookUpSubnet(context, aks, subnetId, facesInternet) : undefined;
+  const publicIp = aks && edge?.publicIp && lookUpPublicIp(arm, aks, edge.publicIp, edge.dnsLabel);
+  const zone = https?.azureDns && lookUpZone(context, https.azureDns, https.hosts, owner);
   const solverIdentity =
     aks && https?.azureDns && solvesInAzure(https)
-      ? // The dot keeps it apart from any name under `identities`.
-        surveyIdentity(surveyor, aks, "dns.solver", "https.azureDns", {
+      ? // No name under `identities` can have a dot, so this one cannot collide.
+        lookUpIdentity(context, aks, "dns.solver", "https.azureDns", {
           ...https.azureDns,
           serviceAccount: `${certManager.namespace}/cert-manager`,
         })
@@ -95,16 +99,16 @@ async function surveyAll(
   };
 }
 
-async function surveyIdentities(
-  surveyor: Surveyor,
+async function lookUpIdentities(
+  context: LookupContext,
   aks: Aks,
   { identities }: Settings,
 ): Promise<Map<string, WorkloadIdentityArgs>> {
-  const surveyed = Object.entries(identities).map(
+  const lookups = Object.entries(identities).map(
     async ([name, identity]): Promise<[string, WorkloadIdentityArgs]> => [
       name,
-      await surveyIdentity(surveyor, aks, name, `identities.${name}`, identity),
+      await lookUpIdentity(context, aks, name, `identities.${name}`, identity),
     ],
   );
-  return new Map(await allOrRefuse(surveyed));
+  return new Map(await allOrRefuse(lookups));
 }

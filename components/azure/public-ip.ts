@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type AksCluster, controlPlanePrincipalOf } from "../../azure/aks-facts";
-import { requireLabelFree, requireOurs, requireUsable, tagsFor } from "../../azure/public-ip";
+import { type AksCluster, controlPlanePrincipalOf } from "../../azure/aks-cluster";
+import { requireLabelFree, requireOwnedByCluster, requireUsable, tagsFor } from "../../azure/public-ip-checks";
 import { builtInRole } from "../../config/azure/roles";
 import type { PublicIpSettings } from "../../config/azure/sections";
 import { publicIpName } from "../../config/azure/service-annotations";
@@ -8,7 +8,7 @@ import { sameInAzure } from "../../config/azure/values";
 import { Failure } from "../../errors/failure";
 import type { Aks } from "./aks";
 import type { Arm } from "./arm";
-import { whereFound } from "./given";
+import { unlessAbsent } from "./deferred-settings";
 import { assignRole } from "./role-assignment";
 import { sdk } from "./sdk";
 
@@ -23,7 +23,7 @@ interface Address {
   readonly resourceGroup: string;
   readonly location: string;
   readonly tags: Record<string, string>;
-  /** Of an IP that is there already. */
+  /** Only for an IP that exists already, as is `ipAddress`. */
   readonly id?: string;
   readonly ipAddress?: string;
 }
@@ -32,14 +32,14 @@ export interface PublicIpArgs {
   readonly existing: boolean;
   readonly dnsLabel: string | undefined;
   readonly address: pulumi.Output<Address>;
-  /** An IP of ours that is there already: in the state, or kept by a destroy. */
+  /** The ID of our IP, if it exists already: it is in the state, or a destroy kept it. */
   readonly importId?: string;
   /** Absent where the cluster needs no role, or the user gives it. */
   readonly grant?: pulumi.Output<{ readonly scope: string; readonly principalId: string }>;
   readonly provider?: pulumi.ProviderResource;
 }
 
-export async function surveyPublicIp(
+export async function lookUpPublicIp(
   arm: Arm,
   aks: Aks,
   settings: PublicIpSettings,
@@ -59,11 +59,11 @@ export async function surveyPublicIp(
   const address = await aks.lookUp(["edge.publicIp"], async (cluster): Promise<Address> => {
     const read = (options: pulumi.InvokeOptions) =>
       sdk("network").getPublicIPAddress({ resourceGroupName: resourceGroup, publicIpAddressName: name }, options);
-    const sought = { ...where, what: `public IP ${name}` };
-    const ip = await (existing ? arm.get(sought, read) : arm.find(sought, read));
+    const request = { ...where, what: `public IP ${name}` };
+    const ip = await (existing ? arm.get(request, read) : arm.find(request, read));
     if (ip) {
       if (existing) requireLabelFree(ip, dnsLabel);
-      else requireOurs(ip, cluster);
+      else requireOwnedByCluster(ip, cluster);
       requireUsable(ip, cluster);
     }
     return {
@@ -75,12 +75,13 @@ export async function surveyPublicIp(
       ipAddress: ip?.ipAddress,
     };
   });
-  // The controller lists the group's addresses, so a role on the IP alone is not enough. AKS owns its node group.
+  // Azure's cloud controller lists the group's addresses, so a role on the IP alone is not enough.
+  // The cluster already has that role on its own node resource group.
   const roleOnGroup = async (cluster: AksCluster) =>
     sameInAzure(cluster.nodeResourceGroup, resourceGroup)
       ? undefined
       : { principalId: controlPlanePrincipalOf(cluster, OPT_OUT), scope: await arm.resourceGroup(where) };
-  const grant = grantRole ? whereFound(await aks.lookUp([SETTING], roleOnGroup)) : undefined;
+  const grant = grantRole ? unlessAbsent(await aks.lookUp([SETTING], roleOnGroup)) : undefined;
   return {
     existing,
     dnsLabel,
@@ -102,8 +103,8 @@ export class PublicIp extends pulumi.ComponentResource {
     if (grant) {
       const { principalId, scope } = grant;
       const role = builtInRole("Network Contributor");
-      const ifHeld = `set ${OPT_OUT} to false.`;
-      assignRole(name, { principalId, principalType: "ServicePrincipal", scope, role, ifHeld }, this);
+      const fixIfAssigned = `set ${OPT_OUT} to false.`;
+      assignRole(name, { principalId, principalType: "ServicePrincipal", scope, role, fixIfAssigned }, this);
     }
     this.registerOutputs();
   }
@@ -124,7 +125,7 @@ export class PublicIp extends pulumi.ComponentResource {
         publicIPAddressVersion: "IPv4",
         dnsSettings: dnsLabel === undefined ? undefined : { domainNameLabel: dnsLabel },
       },
-      // DNS records and allow-lists elsewhere hold this address, and Azure never gives it back.
+      // Retained: DNS records and allow-lists elsewhere hold this address, and a deleted address is gone for good.
       {
         parent: this,
         provider,

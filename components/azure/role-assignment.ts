@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { explainAssignmentError } from "../../azure/arm-errors";
+import { explainAssignmentError, parseArmError } from "../../azure/arm-errors";
 import { assignmentName, lastPartOf, roleDefinitionId } from "../../azure/ids";
 import type { PrincipalType } from "../../config/azure/grants";
 import type { Role } from "../../config/azure/roles";
@@ -15,12 +15,12 @@ export interface RoleAssignmentArgs {
   readonly principalType: PrincipalType;
   readonly scope: pulumi.Output<string>;
   readonly role: Role;
-  /** An assignment that `checkImport` vouches for. */
+  /** An existing assignment to adopt. It must have passed `checkImport`. */
   readonly importId?: string;
   /** An earlier name in the state. */
-  readonly formerly?: string;
+  readonly formerName?: string;
   /** What the user can do if the principal has the role already. */
-  readonly ifHeld: string;
+  readonly fixIfAssigned: string;
 }
 
 export interface Assigned {
@@ -29,8 +29,8 @@ export interface Assigned {
   readonly output: pulumi.Output<GrantOutput>;
 }
 
-/** An import spells these its own way, and any difference would replace the assignment. */
-const SETTLED_BY_IMPORT = [
+/** An imported assignment may spell these differently from our inputs, and any difference would replace it. */
+const IGNORED_AFTER_IMPORT = [
   "scope",
   "principalId",
   "principalType",
@@ -56,10 +56,10 @@ export function assignRole(name: string, args: RoleAssignmentArgs, parent: pulum
     },
     {
       parent,
-      aliases: args.formerly ? [{ name: args.formerly }] : [],
+      aliases: args.formerName ? [{ name: args.formerName }] : [],
       import: importId,
-      ignoreChanges: importId ? SETTLED_BY_IMPORT : [],
-      hooks: takesErrorHooks() ? { onError: [explainer(name, args)] } : undefined,
+      ignoreChanges: importId ? IGNORED_AFTER_IMPORT : [],
+      hooks: supportsErrorHooks() ? { onError: [explainErrorsHook(name, args)] } : undefined,
     },
   );
   const output = pulumi
@@ -68,16 +68,17 @@ export function assignRole(name: string, args: RoleAssignmentArgs, parent: pulum
   return { resource, output };
 }
 
-/** Pulumi's mocks claim to, and then crash. They run no hook anyway. */
-function takesErrorHooks(): boolean {
+/** Pulumi's mocks report that they support error hooks, but crash when one is registered. They run no hooks anyway. */
+function supportsErrorHooks(): boolean {
   return pulumi.runtime.getMonitor()?.registerErrorHook !== undefined;
 }
 
-/** The provider cannot list assignments, so a twin under another name shows only when Azure refuses ours. */
-function explainer(name: string, { role, ifHeld }: RoleAssignmentArgs): pulumi.ErrorHook {
+/** The provider cannot list assignments, so we learn of a duplicate under another name only when Azure refuses ours. */
+function explainErrorsHook(name: string, { role, fixIfAssigned }: RoleAssignmentArgs): pulumi.ErrorHook {
   return new pulumi.ErrorHook(`cluster-addons:explain:${name}`, async ({ failedOperation, errors, newInputs }) => {
     const [scope = "", principalId = ""] = ["scope", "principalId"].map((key) => textAt(newInputs, key));
-    const explanation = explainAssignmentError(errors[0] ?? "", { scope, principalId, role: role.name }, ifHeld);
+    const error = parseArmError(errors[0] ?? "");
+    const explanation = explainAssignmentError(error, { scope, principalId, role: role.name }, fixIfAssigned);
     if (failedOperation === "create" && explanation) await pulumi.log.error(explanation);
     return false;
   });

@@ -1,40 +1,40 @@
 /** The `grants` setting. */
 import * as pulumi from "@pulumi/pulumi";
-import { kubeletPrincipalOf } from "../../azure/aks-facts";
+import { kubeletPrincipalOf } from "../../azure/aks-cluster";
 import type { GrantName } from "../../azure/grant-names";
 import { type GrantSettings, KUBELET } from "../../config/azure/grants";
 import { GUID, lowerCase } from "../../config/azure/values";
 import type { GrantOutput } from "../../config/outputs";
 import { allOrRefuse, Failure } from "../../errors/failure";
-import type { Found } from "../known";
+import type { LookupResult } from "../known";
 import { withPlainErrors } from "../messages";
-import type { Surveyor } from "./aks";
+import type { LookupContext } from "./aks";
 import type { Arm } from "./arm";
-import { checkImport, scopeOf } from "./grant-scope";
+import { checkImport, scopeOf } from "./grant-lookups";
 import { ADOPT_WITH_IMPORT_ID, assignRole } from "./role-assignment";
 import type { WorkloadIdentity } from "./workload-identity";
 
-export interface SurveyedGrant extends GrantName {
-  /** Leads to the grant in messages. */
+export interface ResolvedGrant extends GrantName {
+  /** The grant's path in messages, such as `grants[0].`. */
   readonly prefix: string;
   readonly settings: GrantSettings;
-  readonly scope: Found<string>;
-  /** Absent for one of this stack's identities. */
-  readonly principal?: Found<string>;
+  readonly scope: LookupResult<string>;
+  /** Absent if the grant is to one of this stack's identities, whose principal is not known until it is made. */
+  readonly principal?: LookupResult<string>;
   readonly importId?: string;
 }
 
-/** Every grant is looked up, a twin too, so that no wrong group goes unnoticed. Then each is kept once. */
-export async function surveyGrants(
-  surveyor: Surveyor,
+/** Looks up every grant, duplicates too, so that no wrong resource group goes unnoticed. Then drops the duplicates. */
+export async function lookUpGrants(
+  context: LookupContext,
   grants: readonly GrantSettings[],
   names: readonly GrantName[],
-): Promise<SurveyedGrant[]> {
-  const surveyed = await allOrRefuse(
-    grants.map((grant, index) => surveyGrant(surveyor, grant, index, names[index] ?? { name: "" })),
+): Promise<ResolvedGrant[]> {
+  const resolved = await allOrRefuse(
+    grants.map((grant, index) => lookUpGrant(context, grant, index, names[index] ?? { name: "" })),
   );
-  const distinct = new Map<string, SurveyedGrant>();
-  for (const grant of surveyed) {
+  const distinct = new Map<string, ResolvedGrant>();
+  for (const grant of resolved) {
     const { name, settings, scope, principal } = grant;
     const to = principal ? (principal.known?.value ?? name) : settings.to;
     const key = lowerCase([scope.known?.value ?? name, to, settings.role.id].join("\n"));
@@ -44,17 +44,17 @@ export async function surveyGrants(
   return [...distinct.values()];
 }
 
-async function surveyGrant(
-  surveyor: Surveyor,
+async function lookUpGrant(
+  context: LookupContext,
   settings: GrantSettings,
   index: number,
   name: GrantName,
-): Promise<SurveyedGrant> {
-  const { arm, given } = surveyor;
+): Promise<ResolvedGrant> {
+  const { arm, deferred } = context;
   const prefix = `grants[${index}].`;
   const paths = settings.resource.keys.map((key) => `grants.${index}.${key}`);
-  const scope = await given.lookUp(paths, () => scopeOf(arm, settings, prefix));
-  const principal = await principalOf(surveyor, settings.to, `grants.${index}.to`);
+  const scope = await deferred.lookUp(paths, () => scopeOf(arm, settings, prefix));
+  const principal = await principalOf(context, settings.to, `grants.${index}.to`);
   const wanted = { principalId: principal?.known?.value, roleId: settings.role.id };
   const importId =
     settings.importId && scope.known
@@ -63,14 +63,18 @@ async function surveyGrant(
   return { ...name, prefix, settings, scope, principal, importId };
 }
 
-async function principalOf({ given, aks }: Surveyor, to: string, path: string): Promise<Found<string> | undefined> {
+async function principalOf(
+  { deferred, aks }: LookupContext,
+  to: string,
+  path: string,
+): Promise<LookupResult<string> | undefined> {
   if (to === KUBELET && aks) return aks.lookUp([path], kubeletPrincipalOf);
-  return GUID.test(to) ? given.lookUp([path], async () => to) : undefined;
+  return GUID.test(to) ? deferred.lookUp([path], async () => to) : undefined;
 }
 
 export interface GrantsArgs {
   readonly arm: Arm;
-  readonly grants: readonly SurveyedGrant[];
+  readonly grants: readonly ResolvedGrant[];
   readonly identities: ReadonlyMap<string, WorkloadIdentity>;
 }
 
@@ -84,16 +88,19 @@ export class Grants extends pulumi.ComponentResource {
       const { role, principalType } = grant.settings;
       const principalId = grant.principal?.output ?? identityPrincipal(args, grant);
       const assignment = { principalId, principalType, scope: grant.scope.output, role, importId: grant.importId };
-      const formerly = grant.formerly && `${name}/${grant.formerly}`;
-      return assignRole(`${name}/${grant.name}`, { ...assignment, formerly, ifHeld: ADOPT_WITH_IMPORT_ID }, this)
-        .output;
+      const formerName = grant.formerName && `${name}/${grant.formerName}`;
+      return assignRole(
+        `${name}/${grant.name}`,
+        { ...assignment, formerName, fixIfAssigned: ADOPT_WITH_IMPORT_ID },
+        this,
+      ).output;
     });
     this.registerOutputs();
   }
 }
 
 /** An identity's principal is known only now, so an import is checked against it here. */
-function identityPrincipal({ arm, identities }: GrantsArgs, grant: SurveyedGrant): pulumi.Output<string> {
+function identityPrincipal({ arm, identities }: GrantsArgs, grant: ResolvedGrant): pulumi.Output<string> {
   const { settings, importId, prefix } = grant;
   const identity = identities.get(settings.to);
   if (!identity) throw new Failure("bad-input", `${prefix}to names no identity.`);

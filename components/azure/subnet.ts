@@ -1,59 +1,59 @@
 /** The cluster's own subnet. AKS neither gives itself the role there, nor edits the subnet's NSG. */
 import * as pulumi from "@pulumi/pulumi";
-import { controlPlanePrincipalOf, requireNodesIn } from "../../azure/aks-facts";
+import { controlPlanePrincipalOf, requireNodesIn } from "../../azure/aks-cluster";
 import { lastPartOf, nameForCluster, partOf } from "../../azure/ids";
 import { priorityFor, WEB_PORTS } from "../../azure/security-rule";
 import { builtInRole } from "../../config/azure/roles";
-import type { Aks, Surveyor } from "./aks";
+import type { Aks, LookupContext } from "./aks";
 import type { Arm } from "./arm";
-import { whereFound } from "./given";
+import { unlessAbsent } from "./deferred-settings";
 import { assignRole } from "./role-assignment";
 import { sdk } from "./sdk";
 
 const SETTING = "cluster.aks.subnetId";
 const OPT_OUT = "cluster.aks.grantSubnetRole";
 
-interface RulePlace {
+interface RuleLocation {
   readonly resourceGroupName: string;
   readonly networkSecurityGroupName: string;
   readonly securityRuleName: string;
   readonly priority: number;
 }
 
-export interface SurveyedSubnet {
+export interface ResolvedSubnet {
   readonly scope: pulumi.Output<string>;
   /** Absent where the user gives the role. */
   readonly principalId?: pulumi.Output<string>;
   /** Absent with no NSG, or no edge that faces the internet. */
-  readonly rule?: pulumi.Output<RulePlace>;
+  readonly rule?: pulumi.Output<RuleLocation>;
   readonly provider?: pulumi.ProviderResource;
 }
 
-export async function surveySubnet(
-  { arm, given }: Surveyor,
+export async function lookUpSubnet(
+  { arm, deferred }: LookupContext,
   aks: Aks,
   subnetId: string,
   facesInternet: boolean,
-): Promise<SurveyedSubnet> {
+): Promise<ResolvedSubnet> {
   await aks.lookUp([SETTING], (cluster) => aks.unlessAboutToChange(() => requireNodesIn(cluster, subnetId)));
-  const subnet = await given.lookUp([SETTING], () => readSubnet(arm, subnetId));
+  const subnet = await deferred.lookUp([SETTING], () => readSubnet(arm, subnetId));
   const nsgId = subnet.known?.value.nsgId;
   const principal = aks.settings.grantSubnetRole
     ? await aks.lookUp([], (cluster) => controlPlanePrincipalOf(cluster, OPT_OUT))
     : undefined;
   const rule = facesInternet
-    ? whereFound(await aks.lookUp([SETTING], async ({ id }) => (nsgId ? placeRule(arm, nsgId, id) : undefined)))
+    ? unlessAbsent(await aks.lookUp([SETTING], async ({ id }) => (nsgId ? locateRule(arm, nsgId, id) : undefined)))
     : undefined;
   const provider = nsgId ? (await arm.subscription(partOf(nsgId, "subscriptions"))).provider : undefined;
   return { scope: subnet.output.id, principalId: principal?.output, rule: rule?.output, provider };
 }
 
-function whereIs(id: string): { resourceGroup: string; subscriptionId: string; setting: string } {
+function requestFor(id: string): { resourceGroup: string; subscriptionId: string; setting: string } {
   return { resourceGroup: partOf(id, "resourceGroups"), subscriptionId: partOf(id, "subscriptions"), setting: SETTING };
 }
 
 async function readSubnet(arm: Arm, id: string): Promise<{ id: string; nsgId: string | undefined }> {
-  const where = whereIs(id);
+  const where = requestFor(id);
   const [virtualNetworkName, subnetName] = [partOf(id, "virtualNetworks"), lastPartOf(id)];
   const subnet = await arm.get({ ...where, what: `subnet ${virtualNetworkName}/${subnetName}` }, (options) =>
     sdk("network").getSubnet({ resourceGroupName: where.resourceGroup, virtualNetworkName, subnetName }, options),
@@ -61,8 +61,8 @@ async function readSubnet(arm: Arm, id: string): Promise<{ id: string; nsgId: st
   return { id: subnet.id ?? id, nsgId: subnet.networkSecurityGroup?.id };
 }
 
-async function placeRule(arm: Arm, nsgId: string, clusterId: string): Promise<RulePlace> {
-  const where = whereIs(nsgId);
+async function locateRule(arm: Arm, nsgId: string, clusterId: string): Promise<RuleLocation> {
+  const where = requestFor(nsgId);
   const nsg = { resourceGroupName: where.resourceGroup, networkSecurityGroupName: lastPartOf(nsgId) };
   const { name, securityRules = [] } = await arm.get(
     { ...where, what: `NSG ${nsg.networkSecurityGroupName}` },
@@ -72,7 +72,7 @@ async function placeRule(arm: Arm, nsgId: string, clusterId: string): Promise<Ru
   return { ...nsg, securityRuleName, priority: priorityFor(securityRuleName, name, securityRules) };
 }
 
-export interface SubnetArgs extends SurveyedSubnet {
+export interface SubnetArgs extends ResolvedSubnet {
   /** The edge's address, or `*` where it has none before its Service exists. */
   readonly destination: pulumi.Input<string>;
 }
@@ -83,8 +83,8 @@ export class Subnet extends pulumi.ComponentResource {
     const { scope, principalId, rule, destination, provider } = args;
     if (principalId) {
       const role = builtInRole("Network Contributor");
-      const ifHeld = `set ${OPT_OUT} to false.`;
-      assignRole(name, { principalId, principalType: "ServicePrincipal", scope, role, ifHeld }, this);
+      const fixIfAssigned = `set ${OPT_OUT} to false.`;
+      assignRole(name, { principalId, principalType: "ServicePrincipal", scope, role, fixIfAssigned }, this);
     }
     if (rule) {
       new (sdk("network").SecurityRule)(

@@ -1,10 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
 import { WORKLOAD_IDENTITY_LABELS } from "../../addons/cert-manager";
-import { oidcIssuerOf } from "../../azure/aks-facts";
+import { oidcIssuerOf } from "../../azure/aks-cluster";
 import { nameForCluster } from "../../azure/ids";
 import type { IdentitySettings } from "../../config/azure/sections";
 import type { IdentityOutput } from "../../config/outputs";
-import type { Aks, Surveyor } from "./aks";
+import type { Aks, LookupContext } from "./aks";
 import { sdk } from "./sdk";
 
 export interface WorkloadIdentityArgs {
@@ -20,8 +20,8 @@ export interface WorkloadIdentityArgs {
 }
 
 /** `purpose` tells the identities of one cluster apart. `setting` is the section that holds `resourceGroup`. */
-export async function surveyIdentity(
-  { arm, given }: Surveyor,
+export async function lookUpIdentity(
+  { arm, deferred }: LookupContext,
   aks: Aks,
   purpose: string,
   setting: string,
@@ -32,7 +32,7 @@ export async function surveyIdentity(
     location: cluster.location,
     issuer: aks.unlessAboutToChange(() => oidcIssuerOf(cluster, setting)),
   }));
-  const group = await given.lookUp([`${setting}.resourceGroup`], async () => {
+  const group = await deferred.lookUp([`${setting}.resourceGroup`], async () => {
     await arm.resourceGroup({ resourceGroup, subscriptionId, setting: `${setting}.resourceGroup` });
     return resourceGroup;
   });

@@ -100,13 +100,13 @@ describe("grants", () => {
   });
 
   test("a grant that is listed twice in different letter case is made once", async () => {
-    const twin = {
+    const duplicate = {
       to: "Kubelet",
       storageAccount: "StData",
       storageResourceGroup: "RG-DATA",
       role: ROLES.blobContributor.toUpperCase(),
     };
-    stack.configure({ ...CLUSTER, grants: [twin, STORAGE] });
+    stack.configure({ ...CLUSTER, grants: [duplicate, STORAGE] });
     succeeded(await stack.up());
     expect(assignmentsIn(arm)).toEqual([onAccount(ROLES.blobContributor)]);
   });

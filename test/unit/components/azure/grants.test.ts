@@ -1,7 +1,7 @@
 import { Provider } from "@pulumi/azure-native/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { explainAssignmentError } from "../../../../azure/arm-errors";
+import { explainAssignmentError, parseArmError } from "../../../../azure/arm-errors";
 import { assignmentName } from "../../../../azure/ids";
 import { RegistryGrant, StorageGrant } from "../../../../components";
 import { OTHER_SUBSCRIPTION, SUBSCRIPTION } from "../../../sandbox/stand-ins/azure/directory";
@@ -185,7 +185,7 @@ describe("an assignment's name", () => {
 });
 
 describe("importId", () => {
-  test("imports the assignment under Azure's spelling of its ID, also from a grant's twin", async () => {
+  test("imports the assignment under Azure's spelling of its ID, also from a duplicate grant", async () => {
     const { arm, account, cluster } = azureWith();
     const theirs = putAssignment(arm, account.id, cluster.kubelet, ROLES.blobContributor);
     const run = await runStack(arm, { grants: [STORAGE, { ...STORAGE, importId: theirs.id.toLowerCase() }] });
@@ -278,7 +278,7 @@ test.each([
   ['Status=400 Code="UnmatchedPrincipalType" Message="x"', /principalType/],
   ['Status=400 Code="PrincipalNotFound" Message="x"', /not an application's client ID/],
 ])("the refusal %s gets a remedy", (error, remedy) => {
-  expect(explainAssignmentError(error, { scope: "/s", principalId: "p", role: "AcrPull" }, "adopt it.")).toMatch(
-    remedy,
-  );
+  expect(
+    explainAssignmentError(parseArmError(error), { scope: "/s", principalId: "p", role: "AcrPull" }, "adopt it."),
+  ).toMatch(remedy);
 });

@@ -17,7 +17,8 @@ export function scopeOf(arm: Arm, { resource, subscriptionId }: Grant, prefix: s
 }
 
 /**
- * Pulumi would import any assignment, and then replace it with the wanted one: somebody else would lose their access.
+ * Checks that `importId` is the wanted assignment. Pulumi would import any assignment and then replace it with the
+ * wanted one, so somebody else would lose their access.
  * Returns the ID as Azure spells it. `principalId` is absent while it is not known.
  */
 export async function checkImport(
@@ -36,7 +37,7 @@ export async function checkImport(
   if (!sameInAzure(importId, `${scope}/providers/Microsoft.Authorization/roleAssignments/${name}`)) {
     throw refuse(`is not on the scope ${scope}`);
   }
-  const found = await arm.get(
+  const existing = await arm.get(
     {
       what: `role assignment ${name}`,
       resourceGroup: partOf(scope, "resourceGroups"),
@@ -45,10 +46,10 @@ export async function checkImport(
     },
     (options) => sdk("authorization").getRoleAssignment({ scope, roleAssignmentName: name }, options),
   );
-  const role = lastPartOf(found.roleDefinitionId);
+  const role = lastPartOf(existing.roleDefinitionId);
   if (!sameInAzure(role, roleId)) throw refuse(`gives the role ${role}`);
-  if (principalId && !sameInAzure(found.principalId, principalId))
-    throw refuse(`is for the principal ${found.principalId}`);
-  if (found.condition) throw refuse("has a condition");
-  return found.id;
+  if (principalId && !sameInAzure(existing.principalId, principalId))
+    throw refuse(`is for the principal ${existing.principalId}`);
+  if (existing.condition) throw refuse("has a condition");
+  return existing.id;
 }

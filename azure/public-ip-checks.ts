@@ -1,10 +1,10 @@
-/** May the edge use the public IP that is there? */
+/** Checks whether the edge may use a public IP that exists already. */
 import { lowerCase, sameInAzure } from "../config/azure/values";
 import { Failure } from "../errors/failure";
-import { type AksCluster, regionOf } from "./aks-facts";
+import { type AksCluster, regionOf } from "./aks-cluster";
 import { partOf } from "./ids";
 
-export interface PublicIp {
+export interface PublicIpAddress {
   readonly name: string;
   readonly location?: string;
   readonly sku?: { readonly name?: string };
@@ -15,12 +15,12 @@ export interface PublicIp {
 
 const CLUSTER_TAG = "cluster-addons-cluster";
 
-/** By these, the next `up` knows the IP that a destroy has kept. */
+/** A destroy keeps the IP. These tags let the next `up` recognise it as ours. */
 export function tagsFor({ id, name }: AksCluster): Record<string, string> {
   return { [CLUSTER_TAG]: lowerCase(`${partOf(id, "resourceGroups")}/${name}`) };
 }
 
-export function requireOurs(ip: PublicIp, cluster: AksCluster): void {
+export function requireOwnedByCluster(ip: PublicIpAddress, cluster: AksCluster): void {
   const holder = ip.tags?.[CLUSTER_TAG];
   if (holder === tagsFor(cluster)[CLUSTER_TAG]) return;
   throw new Failure(
@@ -31,7 +31,7 @@ export function requireOurs(ip: PublicIp, cluster: AksCluster): void {
 }
 
 /** Azure would refuse each of these only later, in an event of a Service that stays pending. */
-export function requireUsable(ip: PublicIp, cluster: AksCluster): void {
+export function requireUsable(ip: PublicIpAddress, cluster: AksCluster): void {
   const region = regionOf({ location: ip.location ?? "" });
   const faults = [
     ...(region === regionOf(cluster) ? [] : [`is in ${region}`]),
@@ -47,7 +47,7 @@ export function requireUsable(ip: PublicIp, cluster: AksCluster): void {
 }
 
 /** The load balancer controller would overwrite the label, and the name that somebody relies on would be gone. */
-export function requireLabelFree(ip: PublicIp, dnsLabel: string | undefined): void {
+export function requireLabelFree(ip: PublicIpAddress, dnsLabel: string | undefined): void {
   const held = ip.dnsSettings?.domainNameLabel;
   if (dnsLabel === undefined || held === undefined || held === dnsLabel) return;
   throw new Failure(

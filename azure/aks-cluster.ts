@@ -1,4 +1,4 @@
-/** What the settings need of an AKS cluster. Each function gives it, or says how to turn it on. */
+/** Reads what the settings need from an AKS cluster. If the cluster lacks it, the error says how to turn it on. */
 
 import { sameInAzure } from "../config/azure/values";
 import { Failure } from "../errors/failure";
@@ -30,7 +30,7 @@ function az(cluster: AksCluster, verb: string): string {
   return `az aks ${verb} --name ${cluster.name} --resource-group ${partOf(cluster.id, "resourceGroups")}`;
 }
 
-/** As it appears in host names. */
+/** The cluster's region as it appears in host names, such as `westeurope`. */
 export function regionOf({ location }: Pick<AksCluster, "location">): string {
   return location.toLowerCase().replaceAll(" ", "");
 }
@@ -39,7 +39,7 @@ export function requireRunning(cluster: AksCluster): void {
   if (cluster.powerState?.code === "Stopped") throw refusal(cluster, "is stopped", az(cluster, "start"));
 }
 
-/** The identity that pulls images, and that pods without one of their own reach storage as. */
+/** The identity that pulls images. Pods with no identity of their own also use it to reach storage. */
 export function kubeletPrincipalOf(cluster: AksCluster): string {
   const principalId = cluster.identityProfile?.kubeletidentity?.objectId;
   if (principalId) return principalId;
@@ -50,7 +50,7 @@ export function kubeletPrincipalOf(cluster: AksCluster): string {
   );
 }
 
-/** The identity that makes load balancers. `optOut` is the setting that does without it. */
+/** The identity that makes load balancers. `optOut` is the setting with which the user assigns its role instead. */
 export function controlPlanePrincipalOf(cluster: AksCluster, optOut: string): string {
   const [assigned] = Object.values(cluster.identity?.userAssignedIdentities ?? {});
   const principalId = cluster.identity?.principalId ?? assigned?.principalId;
@@ -62,7 +62,7 @@ export function controlPlanePrincipalOf(cluster: AksCluster, optOut: string): st
   );
 }
 
-/** `setting` is what needs a workload identity. */
+/** `setting` is the setting that needs a workload identity, for the error. */
 export function oidcIssuerOf(cluster: AksCluster, setting: string): string {
   const issuer = cluster.oidcIssuerProfile?.enabled ? cluster.oidcIssuerProfile.issuerURL : undefined;
   const injects = cluster.securityProfile?.workloadIdentity?.enabled === true;

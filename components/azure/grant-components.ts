@@ -11,7 +11,7 @@ import { Failure } from "../../errors/failure";
 import { isDeferred } from "../known";
 import { plainError, withPlainErrors } from "../messages";
 import { Arm } from "./arm";
-import { checkImport, scopeOf } from "./grant-scope";
+import { checkImport, scopeOf } from "./grant-lookups";
 import type { AssignmentOptions, TargetInputs } from "./inputs";
 import { ADOPT_WITH_IMPORT_ID, assignRole } from "./role-assignment";
 
@@ -54,7 +54,9 @@ export class RegistryGrant extends pulumi.ComponentResource {
   }
 }
 
-/** Checks the plain arguments now, before anything is registered, and the Outputs once they resolve, before any lookup. */
+/**
+ * Checks the plain arguments now, before anything is registered, and the Outputs once they resolve, before any lookup.
+ */
 function prepare(
   name: string,
   target: GrantTarget,
@@ -62,35 +64,38 @@ function prepare(
   opts: pulumi.ComponentResourceOptions = {},
 ): (parent: pulumi.Resource) => pulumi.Output<GrantOutput> {
   const schema = grantArgsSchema(target);
-  function check(given: unknown): Checked {
-    const parsed = schema.safeParse(given);
+  function check(values: unknown): Checked {
+    const parsed = schema.safeParse(values);
     if (parsed.success) return parsed.data;
-    throw plainError(badSettings(problemsOf(parsed.error.issues, [name]), { [name]: given }));
+    throw plainError(badSettings(problemsOf(parsed.error.issues, [name]), { [name]: values }));
   }
-  const outline = Object.entries({ ...args }).map(([key, value]) => [key, isDeferred(value) ? NOT_KNOWN_YET : value]);
-  const { role, principalType, importId } = check(Object.fromEntries(outline));
-  // The mark for an unknown value is a GUID, and would pass for a role's ID.
+  const plainArgs = Object.entries({ ...args }).map(([key, value]) => [key, isDeferred(value) ? NOT_KNOWN_YET : value]);
+  const { role, principalType, importId } = check(Object.fromEntries(plainArgs));
+  // NOT_KNOWN_YET is a GUID, so the schema would take it for a role's ID.
   if (isDeferred(args.role))
     throw plainError(new Failure("bad-input", `${name}.role is an Output or a promise.`, "give a plain value."));
 
   return (parent) => {
     const arm = new Arm(name, { ...opts, parent });
     const { principalId: principal, ...rest } = args;
-    // Apart from the principal, so that a wrong group fails the preview even while a new identity is not known.
+    // The scope does not wait for the principal, so a wrong group fails the preview even if a new identity is unknown.
     const scope = pulumi.output(rest).apply((known) => {
       const checked = check({ ...known, principalId: NOT_KNOWN_YET });
       return withPlainErrors(() => scopeOf(arm, checked, `${name}.`));
     });
-    const given = pulumi
+    const checkedPrincipal = pulumi
       .output(principal)
-      .apply((principalId) => check({ ...Object.fromEntries(outline), principalId }).principalId);
-    const vouchedFor = (importId: string): pulumi.Output<string> =>
-      pulumi.all([given, scope]).apply(async ([principalId, scope]) => {
+      .apply((principalId) => check({ ...Object.fromEntries(plainArgs), principalId }).principalId);
+    const afterImportCheck = (importId: string): pulumi.Output<string> =>
+      pulumi.all([checkedPrincipal, scope]).apply(async ([principalId, scope]) => {
         await withPlainErrors(() => checkImport(arm, { importId, scope, principalId, roleId: role.id }, `${name}.`));
         return principalId;
       });
-    const principalId = importId ? vouchedFor(importId) : given;
-    return assignRole(name, { principalId, principalType, scope, role, importId, ifHeld: ADOPT_WITH_IMPORT_ID }, parent)
-      .output;
+    const principalId = importId ? afterImportCheck(importId) : checkedPrincipal;
+    return assignRole(
+      name,
+      { principalId, principalType, scope, role, importId, fixIfAssigned: ADOPT_WITH_IMPORT_ID },
+      parent,
+    ).output;
   };
 }

@@ -4,7 +4,7 @@ import { targetTakesOutput } from "../../config/azure/grant-targets/table";
 import { NOT_KNOWN_YET } from "../../config/azure/values";
 import { Failure } from "../../errors/failure";
 import { type Fields, isFields } from "../../kube/fields";
-import { type Found, isDeferred, valueIfKnown } from "../known";
+import { isDeferred, type LookupResult, valueIfKnown } from "../known";
 
 const TAKES_OUTPUT = new RegExp(
   `^(${[
@@ -21,25 +21,28 @@ function takesOutput(path: string): boolean {
   return TAKES_OUTPUT.test(path) || (grantKey !== undefined && targetTakesOutput(grantKey));
 }
 
-export class Given {
+/** Holds the settings, resolves the Outputs in them, and runs each lookup once the Outputs that it needs are known. */
+export class DeferredSettings {
   private readonly outputs = new Map<string, pulumi.Output<unknown>>();
   private readonly values = new Map<string, unknown>();
 
   constructor(private readonly config: Fields) {}
 
-  /** The settings as plain values. Before `settle`, no Output is known. */
+  /** The settings as plain values. An Output reads as NOT_KNOWN_YET until `resolve` has learnt its value. */
   plain(): unknown {
     return this.walk(this.config, []);
   }
 
-  /** Waits for every Output: in an update until its resource exists, in a preview until it is known or known not to be. */
-  async settle(): Promise<void> {
+  /**
+   * Waits for every Output: in an update until its resource exists, in a preview until it is known or known not to be.
+   */
+  async resolve(): Promise<void> {
     this.plain();
-    const settled = [...this.outputs].map(async ([path, output]) => {
+    const pending = [...this.outputs].map(async ([path, output]) => {
       const known = await valueIfKnown(output);
       if (known) this.values.set(path, known.value);
     });
-    await Promise.all(settled);
+    await Promise.all(pending);
   }
 
   isOutput(path: string): boolean {
@@ -47,7 +50,7 @@ export class Given {
   }
 
   /** Runs `look` now, unless it needs an Output that is not known. `paths` are the settings that it reads. */
-  async lookUp<T>(paths: readonly string[], look: () => Promise<T>): Promise<Found<T>> {
+  async lookUp<T>(paths: readonly string[], look: () => Promise<T>): Promise<LookupResult<T>> {
     const read = [...this.outputs].filter(([path]) => paths.some((prefix) => `${path}.`.startsWith(`${prefix}.`)));
     const known = read.every(([path]) => this.values.has(path)) ? { value: await look() } : undefined;
     const sources = pulumi.all(read.map(([, output]) => output));
@@ -69,8 +72,11 @@ export class Given {
   }
 }
 
-/** Undefined where there is known to be nothing. A preview that cannot tell yet expects something. */
-export function whereFound<T>({ known, output }: Found<T | undefined>): Found<T> | undefined {
+/**
+ * Undefined if the lookup is known to have found nothing. If a preview cannot tell yet, we assume that it will find
+ * something.
+ */
+export function unlessAbsent<T>({ known, output }: LookupResult<T | undefined>): LookupResult<T> | undefined {
   const value = known?.value;
   if (known && value === undefined) return undefined;
   const present = output.apply((resolved): T => {
