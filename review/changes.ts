@@ -1,9 +1,9 @@
-/** From the engine's steps to one change for each resource. */
+/** Turns the steps of Pulumi's preview into one change for each resource. */
 import { type Fields, fieldsAt, textAt, textsAt } from "../kube/fields";
 import { groupKind } from "../kube/object";
-import { differences, type FieldChange, pathTo } from "./differences";
+import { type FieldChange, fieldChanges, pathTo } from "./field-changes";
 import type { Step } from "./preview";
-import { conceal, Hidden, PULUMI_SECRET } from "./secrets";
+import { Hidden, hideSecrets, PULUMI_SECRET } from "./secrets";
 
 export type Action = "create" | "import" | "update" | "replace" | "delete";
 
@@ -12,23 +12,23 @@ export interface Change {
   /** `Deployment.apps` for a Kubernetes object, and Pulumi's type token for anything else. */
   readonly type: string;
   readonly kind: string;
-  /** `Deployment shop/web`. */
+  /** How the review names the resource, such as `Deployment shop/web`. */
   readonly label: string;
   /** `runner` is a Command of ours: a check, an action or a teardown step. */
   readonly role: "object" | "resource" | "provider" | "runner" | "component";
-  /** An add-on's name, one of `PARTS`, or `OTHER`. */
+  /** The section of the review that it belongs to: an add-on's name, one of `PARTS`, or `OTHER`. */
   readonly part: string;
   /** The inputs, secrets included. Only `fields` is safe to show whole. */
   readonly before: Fields;
   readonly after: Fields;
   readonly fields: readonly FieldChange[];
-  /** A delete leaves it in place. */
-  readonly kept: boolean;
+  /** Pulumi's `retainOnDelete`: a delete only removes the resource from the state. */
+  readonly retained: boolean;
 }
 
 export const ADDON = "cluster-addons:index:Addon";
 
-/** The parts that are no add-on, by their component's type. No add-on can have such a name. */
+/** The sections other than add-ons, by their component's type. Add-ons' names are lower-case, so none can collide. */
 export const PARTS = {
   "cluster-addons:index:Cluster": "Cluster",
   "cluster-addons:index:Edge": "Edge",
@@ -52,14 +52,16 @@ export function changesIn(steps: readonly Step[]): Change[] {
   for (const step of steps) {
     if (isClusterRecord(step)) continue;
     const action = ACTIONS[step.op];
-    // A replacement may come as several steps. A lone delete-replaced finishes one from an earlier run.
+    // A replacement may come as several steps. A delete-replaced on its own finishes a replacement from an earlier run.
     const key = action === "replace" || step.op === "delete-replaced" ? step.urn : `${step.op} ${step.urn}`;
     if (action && changes.get(key)?.action !== "replace") changes.set(key, changeOf(step, action));
   }
   return [...changes.values()];
 }
 
-/** The resource in which a stack remembers its cluster. Another cluster shows as the provider's change. */
+/**
+ * The resource that records the stack's cluster. It is left out, because a new cluster shows as a change of provider.
+ */
 function isClusterRecord({ urn }: Step): boolean {
   const { types, name } = readUrn(urn);
   return types.at(-1) === "pulumi-nodejs:dynamic:Resource" && /(^|-)cluster-id$/.test(name);
@@ -90,7 +92,7 @@ function changeOf(step: Step, action: Action): Change {
     before,
     after,
     fields: role !== "runner" && (action === "update" || action === "replace") ? fieldsOf(step, type) : [],
-    kept: step.oldState?.retainOnDelete ?? false,
+    retained: step.oldState?.retainOnDelete ?? false,
   };
 }
 
@@ -119,26 +121,34 @@ function partOf({ urn, oldState, newState }: Step): string {
 }
 
 function fieldsOf({ oldState, newState, detailedDiff, diffReasons }: Step, type: string): FieldChange[] {
-  const found = differences(conceal(oldState?.inputs, type), conceal(newState?.inputs, type));
+  const changed = fieldChanges(hideSecrets(oldState?.inputs, type), hideSecrets(newState?.inputs, type));
   // A secret reads the same before and after, so only the engine knows that it changes.
   const topOf = (path: string): string => path.replace(/[.[].*/s, "");
-  const explained = new Set(found.map(({ path }) => topOf(path)));
+  const explained = new Set(changed.map(({ path }) => topOf(path)));
   const reported = detailedDiff ? Object.keys(detailedDiff) : diffReasons;
   const isWithin = (path: string, field: string): boolean =>
     `${path}.`.replaceAll("[", ".[").startsWith(`${field}.`.replaceAll("[", ".["));
   const secrets = secretPaths(newState?.inputs);
   const isSecret = (path: string): boolean => secrets.some((field) => isWithin(path, field));
-  const unseen = reported.filter((path) => isSecret(path) && !found.some((field) => isWithin(path, field.path)));
+  const changedSecrets = reported.filter(
+    (path) => isSecret(path) && !changed.some((field) => isWithin(path, field.path)),
+  );
   const unexplained = reported.filter((path) => !isSecret(path) && !explained.has(topOf(path)));
   const hidden = (path: string, value?: string): FieldChange => ({
     path,
     before: new Hidden(value),
     after: new Hidden(value),
   });
-  return [...found, ...unseen.map((path) => hidden(path, PULUMI_SECRET)), ...unexplained.map((path) => hidden(path))];
+  return [
+    ...changed,
+    ...changedSecrets.map((path) => hidden(path, PULUMI_SECRET)),
+    ...unexplained.map((path) => hidden(path)),
+  ];
 }
 
-/** Where Pulumi has hidden a value. The provider hides a list whole, so none is inside one. */
+/**
+ * Where Pulumi has hidden a value. The provider hides a whole list if one item is secret, so no path leads into a list.
+ */
 function secretPaths(value: unknown, path = ""): string[] {
   if (value === PULUMI_SECRET) return [path];
   return Object.entries(fieldsAt(value)).flatMap(([key, item]) => secretPaths(item, pathTo(path, key)));

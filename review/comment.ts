@@ -2,7 +2,7 @@
 
 export interface Section {
   readonly heading: string;
-  /** Each is whole Markdown, so that any can be left out. */
+  /** Each entry is valid Markdown on its own, so that any can be left out. */
   readonly entries: readonly string[];
 }
 
@@ -11,7 +11,10 @@ export const LONGEST_COMMENT_BYTES = 60_000;
 
 const CUT = "Some of this review is left out to fit a comment. `pulumi preview --diff` shows everything.";
 
-/** `urgent` has first call on the room. `sections` share the rest evenly, so that no add-on crowds out another. */
+/**
+ * The `urgent` sections get space first. The other `sections` share the rest evenly, so that no add-on crowds out
+ * another.
+ */
 export function commentOf(opening: string, urgent: readonly Section[], sections: readonly Section[]): string {
   const whole = join([opening, ...[...urgent, ...sections].map((section) => textOf(section))]);
   if (sizeOf(whole) <= LONGEST_COMMENT_BYTES) return whole;
@@ -26,7 +29,7 @@ function share(sections: readonly Section[], room: number): string[] {
   const shown = sections.slice(0, Math.floor(room / SMALLEST_SHARE));
   const texts = new Map<Section, string>();
   let left = room;
-  // The smallest first, so that the others get what it does not need.
+  // Smallest section first, so that the space it does not need goes to the larger ones.
   for (const section of shown.toSorted((a, b) => textOf(a).length - textOf(b).length)) {
     const text = textOf(section, left / (shown.length - texts.size));
     texts.set(section, text);

@@ -1,6 +1,8 @@
-/** Whatever comes from a preview goes through `code` or `block`, where Markdown, HTML and mentions mean nothing. */
+/**
+ * All text from a preview goes through `code` or `block`, so that Markdown, HTML and @mentions in it have no effect.
+ */
 import { NOT_KNOWN_YET } from "../config/azure/values";
-import type { FieldChange } from "./differences";
+import type { FieldChange } from "./field-changes";
 import { Hidden } from "./secrets";
 
 const LONGEST_NAME = 300;
@@ -20,8 +22,8 @@ function fenceFor(text: string, shortest: number): string {
   return "`".repeat(Math.max(shortest, ...(text.match(/`+/g) ?? []).map(({ length }) => length + 1)));
 }
 
-export function code(given: string): string {
-  const text = visible(cut(given, LONGEST_NAME)) || '""';
+export function code(raw: string): string {
+  const text = visible(cut(raw, LONGEST_NAME)) || '""';
   const fence = fenceFor(text, 1);
   const space = text.includes("`") ? " " : "";
   return `${fence}${space}${text}${space}${fence}`;
@@ -44,7 +46,7 @@ export function codeList(names: readonly string[], most = 30): string {
 
 /** `` `spec.replicas`: `1` → `2` `` */
 export function fieldLine({ path, before, after }: FieldChange): string {
-  // A value that becomes a secret, or stops being one, was or is the same kind of thing.
+  // If either value is a secret, the other probably is too, so both are hidden.
   const isEitherHidden = before instanceof Hidden || after instanceof Hidden;
   if (isEitherHidden && before !== undefined && after !== undefined) return `${code(path)}: changed (hidden)`;
   const [was, is] = [textOf(before), textOf(after)];

@@ -1,10 +1,10 @@
 import { type Action, type Change, changesIn, readUrn } from "./changes";
 import { commentOf, type Section } from "./comment";
-import { dangersIn } from "./dangers";
+import { destructiveChangesIn } from "./destructive-changes";
 import { block, code, counted } from "./markdown";
-import { isResource, partSections } from "./parts";
 import type { Preview } from "./preview";
 import { withoutSecrets } from "./secrets";
+import { isResource, sectionsOf } from "./sections";
 import { isCheckRun, isRerunForDrift, isTeardownRun } from "./tasks";
 
 export interface Review {
@@ -15,15 +15,15 @@ export interface Review {
 
 export function reviewOf(preview: Preview): Review {
   const changes = changesIn(preview.steps);
-  const dangers = dangersIn(changes).map((line) => `- ${line}`);
+  const destructiveLines = destructiveChangesIn(changes).map((line) => `- ${line}`);
   const errors = messagesIn(preview, "error");
-  const parts = partSections(changes, preview);
+  const parts = sectionsOf(changes, preview);
   const totals = [resourceTotals(changes), commandTotals(changes)].filter(Boolean);
 
   const stack = preview.steps[0] && ` of ${code(readUrn(preview.steps[0].urn).stack)}`;
-  const verdict = verdictOf(errors.length > 0, dangers.length, totals.length + parts.length > 0);
+  const verdict = verdictOf(errors.length > 0, destructiveLines.length, totals.length + parts.length > 0);
   const opening = [`## Preview${stack ?? ""}: ${verdict}`, ...totals].join("\n\n");
-  const urgent = [...section("Errors", errors), ...section("Destructive", dangers)];
+  const urgent = [...section("Errors", errors), ...section("Destructive", destructiveLines)];
   return {
     markdown: commentOf(opening, urgent, [...parts, ...section("Warnings", messagesIn(preview, "warning"))]),
     destructive: urgent.length > 0,
@@ -34,9 +34,9 @@ function section(heading: string, entries: readonly string[]): Section[] {
   return entries.length > 0 ? [{ heading, entries }] : [];
 }
 
-function verdictOf(failed: boolean, dangers: number, changes: boolean): string {
+function verdictOf(failed: boolean, destructiveCount: number, changes: boolean): string {
   if (failed) return "failed, so this review is incomplete";
-  if (dangers > 0) return counted(dangers, "destructive change");
+  if (destructiveCount > 0) return counted(destructiveCount, "destructive change");
   return changes ? "nothing destructive" : "no changes";
 }
 
@@ -54,7 +54,7 @@ const VERBS: Record<Action, string> = {
 };
 
 function resourceTotals(changes: readonly Change[]): string {
-  const resources = changes.filter((change) => isResource(change) && !(change.kept && change.action === "delete"));
+  const resources = changes.filter((change) => isResource(change) && !(change.retained && change.action === "delete"));
   const totals = Object.entries(VERBS).flatMap(([wanted, verb]) => {
     const { length } = resources.filter(({ action }) => action === wanted);
     return length > 0 ? [`${length} to ${verb}`] : [];
@@ -62,7 +62,9 @@ function resourceTotals(changes: readonly Change[]): string {
   return totals.length > 0 ? `${totals.join(", ")}.` : "";
 }
 
-/** Checks are replaced whenever what they guard changes, which is routine. */
+/**
+ * Checks are only counted, not listed: one is replaced whenever the objects that it checks change, which is routine.
+ */
 function commandTotals(changes: readonly Change[]): string {
   const counts = { check: changes.filter(isCheckRun).length, "teardown step": changes.filter(isTeardownRun).length };
   const totals = Object.entries(counts).flatMap(([noun, count]) => (count > 0 ? [counted(count, noun)] : []));

@@ -1,7 +1,7 @@
 /** A comment is read more widely than the state, so what only looks like a credential is hidden too. */
 import { type Fields, isFields, textAt } from "../kube/fields";
 
-/** Can be compared, but never printed. */
+/** Wraps a secret value, so that it can be compared but never printed. */
 export class Hidden {
   constructor(readonly value?: unknown) {}
 
@@ -21,7 +21,7 @@ const WORDS = [PASSWORD, "secret", "token", "credential", "authorization", "dsn"
 const KEYS = "(?:api|access|account|private|secret|signing|encryption|license|tls|ssl|ssh|client|master|shared).?key";
 const WORD = `(?:${WORDS.join("|")}|${KEYS})s?`;
 const SECRET_KEY = new RegExp(`${WORD}|[-_.]key(\\.pem)?$|(^|[-_.])(pass|pin|auth|creds|htpasswd|salt)$`, "i");
-/** Such a key says where a secret is. */
+/** A key such as `secretName` or `tokenPath` only says where a secret is, so its value can be shown. */
 const POINTER_KEY = /(^|[-_./]|secret|token|password)(name|namespace|ref|path|file)s?$|(?:keyref|filename|filepath)$/i;
 const CAMEL_POINTER_KEY = /[a-z](Name|Namespace|Ref|Path|File)s?$/;
 const FLAG = `-[-.\\w]{0,80}(?:${WORD}|\\bpass)`;
@@ -32,12 +32,12 @@ const IN_SCRIPT = new RegExp(
   `^\\s{0,20}(${PASSWORD})\\s+\\S|\\b(mysql\\w*|mariadb|mongo\\w*|sshpass|login)\\b.{0,300}\\s-p\\s?\\S|\\bredis-cli\\b.{0,300}\\s-a\\s|(^|\\s)(-u|--user)[ =]\\S{1,200}:`,
   "im",
 );
-/** Tokens that tell what they are: a JWT, GitHub's, GitLab's, Slack's and AWS's. */
+/** Tokens with a recognisable prefix: a JWT, GitHub's, GitLab's, Slack's and AWS's. */
 const KNOWN_TOKEN = /\b(eyJ[-\w]{8,}\.[-\w]{8,}\.|gh[pousr]_\w{20}|github_pat_|glpat-|xox[abp]-|AKIA[A-Z0-9]{16})\S*/g;
 
 /** A copy of a resource's inputs with each secret wrapped as `Hidden`. */
-export function conceal(inputs: Fields = {}, type: string): Fields {
-  // These may hold anything, under any key.
+export function hideSecrets(inputs: Fields = {}, type: string): Fields {
+  // A Secret's data and a Command's input may hold a secret under any key, so they are hidden whole.
   const isSecret = (key: string): boolean =>
     (type === "Secret" && (key === "data" || key === "stringData")) ||
     (type.startsWith("command:") && (key === "stdin" || key === "environment"));
@@ -47,7 +47,7 @@ export function conceal(inputs: Fields = {}, type: string): Fields {
   );
 }
 
-/** `inSecret` is true beneath a key such as `passwords`, whose own keys say nothing. */
+/** `inSecret` is true beneath a key such as `passwords`, where every value is a secret whatever its own key. */
 function walk(key: string, value: unknown, inSecret: boolean): unknown {
   const isPointer = POINTER_KEY.test(key) || CAMEL_POINTER_KEY.test(key);
   const byKey = !isPointer && (inSecret || SECRET_KEY.test(key));
@@ -91,7 +91,7 @@ const AFTER_ITS_NAME = new RegExp(
   "gi",
 );
 
-/** For messages, which must stay readable. */
+/** Hides only the secret parts of a message, so that the rest stays readable. */
 export function withoutSecrets(text: string): string {
   return text
     .replace(/(:\/\/)[^\s/@]{1,500}@/g, "$1(hidden)@")

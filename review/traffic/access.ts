@@ -26,7 +26,7 @@ function lostClass({ type, action, label, before, after }: Change, all: readonly
   return [`**Class changed:** ${code(label)} is no longer the default for Ingresses that name none`];
 }
 
-/** Each reference that a ReferenceGrant allows. One with no name is allowed to every object of its kind. */
+/** Each reference that a ReferenceGrant allows. A `to` with no name allows every object of its kind. */
 function referencesIn(grant: Fields): string[] {
   const namespace = textAt(grant, "metadata", "namespace");
   return listAt(grant, "spec", "from").flatMap((from) =>
@@ -53,7 +53,7 @@ const SOURCE_ANNOTATIONS = [
   "service.beta.kubernetes.io/azure-allowed-ip-ranges",
 ];
 
-/** The clients that may connect. With none, all may. */
+/** The clients that may connect. An empty list allows every client. */
 function sourcesIn(inputs: Fields): string[] {
   const envoyService = valueAt(inputs, "spec", "provider", "kubernetes", "envoyService");
   const holders = [inputs.metadata, valueAt(inputs, "spec", "infrastructure"), envoyService];
@@ -85,7 +85,10 @@ function lostSources({ action, label, before, after }: Change): string[] {
   return lost.length > 0 ? [`**Clients shut out:** ${code(label)} takes connections only from ${codeList(is, 5)}`] : [];
 }
 
-/** Only a policy that lets nothing in, because releases routinely bring and change policies that fit their own pods. */
+/**
+ * Flags only a NetworkPolicy that denies all ingress. Releases routinely add and change narrower ones for their own
+ * pods.
+ */
 export function closedByPolicy({ type, label, before, after }: Change, all: readonly Change[]): string[] {
   const deniesAll = (policy: Fields): boolean => {
     const types = textsAt(policy, "spec", "policyTypes");
@@ -93,7 +96,7 @@ export function closedByPolicy({ type, label, before, after }: Change, all: read
     return guardsIngress && JSON.stringify(valueAt(policy, "spec", "ingress") ?? []) === "[]";
   };
   if (type !== "NetworkPolicy.networking.k8s.io" || !deniesAll(after) || deniesAll(before)) return [];
-  // Beside new pods or new policies that allow traffic, it is the usual default of a release.
+  // If the namespace also gets new pods, or new policies that allow traffic, this is a release's usual default-deny.
   const isUsual = all.some(
     (other) =>
       other.action === "create" &&

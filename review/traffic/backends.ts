@@ -9,19 +9,19 @@ import { PULUMI_SECRET } from "../secrets";
 const WORKLOADS = ["Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "ReplicationController"];
 
 export function lostBackends(change: Change, all: readonly Change[]): string[] {
-  // Only our own checks ask for the canary, whose ports follow the hosts.
+  // The canary's ports change with the hosts, and only our own checks send it requests.
   if (textAt(change.before, "metadata", "name")?.startsWith(CANARY_TOKEN)) return [];
   const namespace = (inputs: Fields): unknown => valueAt(inputs, "metadata", "namespace");
-  const neighbours = (): Change[] =>
+  const sameNamespace = (): Change[] =>
     all.filter(
       ({ action, before, after }) => namespace(action === "delete" ? before : after) === namespace(change.before),
     );
-  if (change.type === "Service") return serviceLosses(change, neighbours);
-  return [...scaledAway(change), ...(WORKLOADS.includes(change.type) ? workloadLosses(change, neighbours) : [])];
+  if (change.type === "Service") return serviceLosses(change, sameNamespace);
+  return [...scaledToZero(change), ...(WORKLOADS.includes(change.type) ? workloadLosses(change, sameNamespace) : [])];
 }
 
-/** Of any kind, because operators' resources and EnvoyProxy count their pods the same way. */
-function scaledAway({ label, fields }: Change): string[] {
+/** Looks at every kind, because EnvoyProxy and many operators' resources also have a `replicas` field. */
+function scaledToZero({ label, fields }: Change): string[] {
   const zeroed = fields.filter(({ path, after }) => /^spec\.(.*\.)?replicas$/.test(path) && after === 0);
   return zeroed.map((field) => `**Scaled to 0:** ${code(label)} (${fieldLine(field)})`);
 }
@@ -38,28 +38,28 @@ function nodePortsOf(service: Fields): string[] {
   );
 }
 
-function serviceLosses(change: Change, neighbours: () => Change[]): string[] {
+function serviceLosses(change: Change, sameNamespace: () => Change[]): string[] {
   const { action, label, before, after, fields } = change;
   const type = textAt(before, "spec", "type");
   if (action !== "update") {
-    // A load balancer that goes has a line of its own.
+    // destructive-changes.ts reports a load balancer that is removed or replaced.
     if (type === "LoadBalancer") return [];
     const ports = portsOf(before).length > 0 ? ` (${codeList(portsOf(before), 5)})` : "";
     return [`**Service ${action === "delete" ? "removed" : "replaced"}:** ${code(label)}${ports}`];
   }
   const kept = [...portsOf(after), ...nodePortsOf(after)];
   const lost = [...portsOf(before), ...nodePortsOf(before)].filter((port) => !kept.includes(port));
-  const offTheNodes = type === "NodePort" && !/NodePort|LoadBalancer/.test(textAt(after, "spec", "type") ?? "");
-  const grave = fields.filter(
+  const losesNodePorts = type === "NodePort" && !/NodePort|LoadBalancer/.test(textAt(after, "spec", "type") ?? "");
+  const criticalFields = fields.filter(
     ({ path }) =>
       (path === "spec.type" &&
-        (offTheNodes || (type !== "LoadBalancer" && textAt(after, "spec", "type") === "ExternalName"))) ||
-      (path.startsWith("spec.selector") && losesItsPods(change, neighbours())),
+        (losesNodePorts || (type !== "LoadBalancer" && textAt(after, "spec", "type") === "ExternalName"))) ||
+      (path.startsWith("spec.selector") && losesItsPods(change, sameNamespace())),
   );
   return [
     ...(lost.length > 0 ? [`**Port removed:** ${codeList(lost, 5)} from ${code(label)}`] : []),
-    ...(grave.length > 0
-      ? [`**Service changed:** ${code(label)} (${grave.slice(0, 3).map(fieldLine).join("; ")})`]
+    ...(criticalFields.length > 0
+      ? [`**Service changed:** ${code(label)} (${criticalFields.slice(0, 3).map(fieldLine).join("; ")})`]
       : []),
   ];
 }
@@ -73,14 +73,14 @@ function podLabels(workload: Fields): Fields {
   return fieldsAt(workload, "spec", "template", "metadata", "labels");
 }
 
-/** A release that changes its labels changes them on the pods too, and those then show in the same preview. */
-function losesItsPods({ before, after }: Change, neighbours: readonly Change[]): boolean {
+/** Whether a new selector matches no pods. A release that changes a selector relabels its pods in the same preview. */
+function losesItsPods({ before, after }: Change, sameNamespace: readonly Change[]): boolean {
   const [was, is] = [fieldsAt(before, "spec", "selector"), fieldsAt(after, "spec", "selector")];
   if (Object.keys(was).length === 0 || selects(is, was)) return false;
-  return !neighbours.some((other) => selects(is, podLabels(other.after)));
+  return !sameNamespace.some((other) => selects(is, podLabels(other.after)));
 }
 
-function workloadLosses({ action, label, before }: Change, neighbours: () => Change[]): string[] {
+function workloadLosses({ action, label, before }: Change, sameNamespace: () => Change[]): string[] {
   if (action === "update" || valueAt(before, "spec", "replicas") === 0) return [];
   const containers = valueAt(before, "spec", "template", "spec", "containers");
   const listens = containers === PULUMI_SECRET || listAt(containers).some((one) => listAt(one, "ports").length > 0);
@@ -88,10 +88,11 @@ function workloadLosses({ action, label, before }: Change, neighbours: () => Cha
   // With a fixed name, the old pods are deleted before the new ones start.
   if (action === "replace") return [`**Workload replaced:** ${code(label)} is down until its new pods are ready`];
   const selector = fieldsAt(before, "spec", "selector", "matchLabels");
-  const isAccountedFor = neighbours().some((other) => {
+  const isAccountedFor = sameNamespace().some((other) => {
     const [was, is] = [fieldsAt(other.before, "spec", "selector"), fieldsAt(other.after, "spec", "selector")];
-    const turnsAway = other.type === "Service" && selects(was, podLabels(before)) && !selects(is, podLabels(before));
-    return turnsAway || selects(selector, podLabels(other.after));
+    const serviceMovesOn =
+      other.type === "Service" && selects(was, podLabels(before)) && !selects(is, podLabels(before));
+    return serviceMovesOn || selects(selector, podLabels(other.after));
   });
   return isAccountedFor ? [] : [`**Workload removed:** ${code(label)}, whose pods listen on ports`];
 }

@@ -10,9 +10,9 @@ const WITH_LISTENERS = /^(Gateway|X?ListenerSet)\.gateway\.networking\.(x-)?k8s\
 const NAME_LABEL = "kubernetes.io/metadata.name";
 
 export function lostListeners({ type, action, label, before, after }: Change): string[] {
-  // A Gateway that goes whole is flagged as a load balancer.
+  // destructive-changes.ts reports a removed Gateway, as a load balancer.
   if (!WITH_LISTENERS.test(type) || (action === "delete" && type.startsWith("Gateway."))) return [];
-  const own = textAt(before, "metadata", "namespace") ?? "";
+  const ownNamespace = textAt(before, "metadata", "namespace") ?? "";
   const listeners = listAt(after, "spec", "listeners");
   const lines: string[] = [];
   const narrowed = new Map<string, string[]>();
@@ -24,7 +24,9 @@ export function lostListeners({ type, action, label, before, after }: Change): s
     else if (!listensFor(is, was)) {
       lines.push(`**Listener changed:** ${what} (${code(addressOf(was))} → ${code(addressOf(is))})`);
     }
-    for (const loss of is ? routeLosses(valueAt(was, "allowedRoutes"), valueAt(is, "allowedRoutes"), own) : []) {
+    for (const loss of is
+      ? routeLosses(valueAt(was, "allowedRoutes"), valueAt(is, "allowedRoutes"), ownNamespace)
+      : []) {
       narrowed.set(loss, [...(narrowed.get(loss) ?? []), addressOf(was)]);
     }
   }
@@ -32,7 +34,7 @@ export function lostListeners({ type, action, label, before, after }: Change): s
     lines.push(`**Routes shut out:** ${code(label)} no longer takes ${loss}, on ${codeList(addresses, 5)}`);
   }
   const [was, is] = [before, after].map((inputs) => valueAt(inputs, "spec", "allowedListeners", "namespaces"));
-  const sets = lostNamespaces(was ?? { from: "None" }, is ?? { from: "None" }, own);
+  const sets = lostNamespaces(was ?? { from: "None" }, is ?? { from: "None" }, ownNamespace);
   return sets ? [...lines, `**Listeners shut out:** ${code(label)} no longer takes ListenerSets from ${sets}`] : lines;
 }
 
@@ -47,8 +49,8 @@ function listensFor(is: unknown, was: unknown): boolean {
   return same && hostCovers(textAt(is, "hostname") ?? "*", textAt(was, "hostname") ?? "*");
 }
 
-function routeLosses(was: unknown, is: unknown, own: string): string[] {
-  const namespaces = lostNamespaces(valueAt(was, "namespaces"), valueAt(is, "namespaces"), own);
+function routeLosses(was: unknown, is: unknown, ownNamespace: string): string[] {
+  const namespaces = lostNamespaces(valueAt(was, "namespaces"), valueAt(is, "namespaces"), ownNamespace);
   const [had = [], has = []] = [was, is].map((allowed) =>
     listAt(allowed, "kinds").flatMap((kind) => textAt(kind, "kind") ?? []),
   );
@@ -67,11 +69,11 @@ interface Requirement {
   readonly values: readonly string[];
 }
 
-/** What a namespace must meet. None means every namespace. */
-function requirementsOf(namespaces: unknown, own: string): Requirement[] {
+/** The requirements that a namespace must meet. An empty list admits every namespace. */
+function requirementsOf(namespaces: unknown, ownNamespace: string): Requirement[] {
   const from = textAt(namespaces, "from") ?? "Same";
   if (from === "All") return [];
-  if (from !== "Selector") return [{ key: NAME_LABEL, operator: "In", values: from === "Same" ? [own] : [] }];
+  if (from !== "Selector") return [{ key: NAME_LABEL, operator: "In", values: from === "Same" ? [ownNamespace] : [] }];
   const labels = Object.entries(fieldsAt(namespaces, "selector", "matchLabels"));
   return [
     ...labels.map(([key, value]) => ({ key, operator: "In", values: [String(value)] })),
@@ -94,8 +96,8 @@ function implies(was: Requirement, is: Requirement): boolean {
 }
 
 /** The namespaces that were let in and no longer are, in words. */
-function lostNamespaces(before: unknown, after: unknown, own: string): string | undefined {
-  const [was, is] = [requirementsOf(before, own), requirementsOf(after, own)];
+function lostNamespaces(before: unknown, after: unknown, ownNamespace: string): string | undefined {
+  const [was, is] = [requirementsOf(before, ownNamespace), requirementsOf(after, ownNamespace)];
   if (is.every((now) => was.some((earlier) => implies(earlier, now)))) return undefined;
   const [had, has] = [was, is].map(
     (all) => all.find(({ key, operator }) => key === NAME_LABEL && operator === "In")?.values,

@@ -3,7 +3,10 @@ import { type Fields, fieldsAt, listAt, numberAt, textAt, textsAt, valueAt } fro
 import { annotationOf } from "../../kube/object";
 import { PULUMI_SECRET } from "../secrets";
 
-/** The Gateway, class or entry point that a route hangs on. With no `section` or `port`, it is on all of them. */
+/**
+ * The Gateway, class or entry point that a route attaches to. With no `section` or `port`, it attaches to every
+ * listener.
+ */
 export interface Parent {
   readonly name: string;
   readonly section?: string;
@@ -29,7 +32,9 @@ export interface Served extends Rule {
 const EVERY_PATH = { path: "/", match: "prefix", conditions: "" } as const;
 const NO_PATH = { ...EVERY_PATH, path: "" } as const;
 
-/** Pulumi hides a whole list if one value in it is secret. Such a list is read as one item, which equals only itself. */
+/**
+ * Pulumi hides a whole list if one value in it is secret. Such a list is read as one item, which equals only itself.
+ */
 function itemsAt(root: unknown, ...path: string[]): readonly unknown[] {
   const isHidden = path.some((_, at) => valueAt(root, ...path.slice(0, at + 1)) === PULUMI_SECRET);
   return isHidden ? [PULUMI_SECRET] : listAt(root, ...path);
@@ -48,7 +53,7 @@ function jsonOf(parts: Fields): string {
   return present.length > 0 ? JSON.stringify(Object.fromEntries(present)) : "";
 }
 
-/** Only those that get any traffic. */
+/** The backends as JSON, without those of weight 0, which get no traffic. */
 function backendsOf(route: Fields, backends: readonly unknown[]): string {
   const weighted = backends.filter((backend) => valueAt(backend, "weight") !== 0);
   const named = weighted.map((backend) => [
@@ -79,7 +84,7 @@ function gatewayRoute(readMatch: (match: unknown) => Omit<Rule, "backends">): (r
       const backends = backendsOf(route, listAt(rule, "backendRefs"));
       const answers = (filter: unknown): boolean =>
         /^(RequestRedirect|ExtensionRef)$/.test(textAt(filter, "type") ?? "");
-      // With neither, every request gets an error.
+      // A rule with no backend and no filter that answers gives every request an error, so it serves nothing.
       if (!backends && !listAt(rule, "filters").some(answers)) return [];
       return orElse(listAt(rule, "matches"), {}).map((match) => ({ ...readMatch(match), backends }));
     });

@@ -20,7 +20,7 @@ export function lostRoutes(changes: readonly Change[]): string[] {
   const routes = changes.flatMap((change): RouteChange[] => {
     const read = ROUTE_KINDS.get(change.type);
     if (!read) return [];
-    // Only our own checks ask for the canary.
+    // Only our own checks request the canary's path, so losing it loses no traffic.
     const [before = [], after = []] = [change.before, change.after].map((inputs) =>
       inputs.spec === undefined ? [] : read(inputs).filter(({ path }) => path !== CANARY_PATH),
     );
@@ -32,7 +32,8 @@ export function lostRoutes(changes: readonly Change[]): string[] {
     const lost = route.before
       .filter((was) => !route.after.some((is) => onSameParent(is.parent, was.parent) && covers(is, was)))
       .filter((was) => !staying.some((is) => isOn(is.parent, was.parent) && covers(is, was)))
-      // On another parent, a redirect is the one from HTTP, which stands in for no backend.
+      // Another route may take the path over, even on another parent. But a redirect there is only the one from HTTP to
+      // HTTPS, and does not replace a backend.
       .filter(
         (was) =>
           !gained.some((is) => is.route !== route && covers(is.served, was) && (is.served.backends || !was.backends)),
@@ -56,7 +57,10 @@ function onSameParent(is: Parent, was: Parent): boolean {
   return was.name === "" || isOn(is, was);
 }
 
-/** The same host and path may go to any backend. A wider one counts only if the requests arrive where they did. */
+/**
+ * Whether `is` serves what `was` did. The same host and path count with any backend; a wider match only with the same
+ * backends.
+ */
 function covers(is: Served, was: Served): boolean {
   if (!hostCovers(is.host, was.host) || (is.conditions !== "" && is.conditions !== was.conditions)) return false;
   const [now, earlier] = [is.path.replace(/\/$/, ""), was.path.replace(/\/$/, "")];
@@ -73,14 +77,14 @@ export function hostCovers(wider: string, host: string): boolean {
 function lossLines({ change, after }: RouteChange, lost: readonly Served[]): string[] {
   if (lost.length === 0) return [];
   const addresses = [...new Set(lost.map(addressOf))];
-  // Where the route still has the host and path, it is the parent that it has left.
+  // If the route still has the host and path, then it has left a parent, so the message names that parent.
   const left = lost.filter((was) => after.some((is) => covers(is, was))).map(({ parent }) => parentName(parent));
   const on = left.length > 0 ? ` on ${codeList([...new Set(left)], 5)}` : "";
   const verb = change.action === "delete" ? "removed" : "changed";
   return [`**Route ${verb}:** ${code(change.label)} no longer serves ${codeList(addresses, MOST_NAMED)}${on}`];
 }
 
-/** The conditions are left out, because a header that a request must have is often a key. */
+/** The conditions are left out, because a header that a request must have is often an API key. */
 function addressOf({ host, path }: Served): string {
   const shown = (text: string): string => (text === PULUMI_SECRET ? "(hidden)" : text);
   return `${shown(host)}${path === PULUMI_SECRET ? "/" : ""}${shown(path)}`;

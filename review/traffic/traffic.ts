@@ -11,7 +11,7 @@ import { lostRoutes } from "./routes";
 
 export function trafficLosses(changes: readonly Change[]): string[] {
   const objects = changes
-    .filter(({ role, action, kept }) => role === "object" && !(kept && action === "delete"))
+    .filter(({ role, action, retained }) => role === "object" && !(retained && action === "delete"))
     // A spec that is not known yet would read as an empty one.
     .filter(({ after }) => after.spec !== NOT_KNOWN_YET);
   const existing = objects.filter(({ action }) => action !== "create" && action !== "import");

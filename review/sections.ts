@@ -2,15 +2,15 @@
 
 import { settingsIn } from "../config/stack-config";
 import { textAt } from "../kube/fields";
-import { formerOwner, isRestored, ownFields } from "./bookkeeping";
 import { type Action, ADDON, type Change, OTHER, PARTS } from "./changes";
 import type { Section } from "./comment";
-import { GRANT, grantIn } from "./dangers";
+import { GRANT, grantIn } from "./destructive-changes";
 import { code, codeList, counted, fieldLine } from "./markdown";
+import { formerOwner, isRestored, unexplainedFields } from "./own-annotations";
 import type { Preview } from "./preview";
 import { crdsIn, hasHiddenTask, isRerunForDrift, runs, taskIn } from "./tasks";
 
-/** More new or removed objects than this are counted by kind. */
+/** Up to this many new or removed objects are listed by name. Beyond that, they are counted by kind. */
 const MOST_NAMED = 8;
 const MOST_FIELDS = 20;
 const NOT_ADDONS: readonly string[] = [...Object.values(PARTS), OTHER];
@@ -19,18 +19,20 @@ export function isResource({ role }: Change): boolean {
   return role === "object" || role === "resource";
 }
 
-export function partSections(changes: readonly Change[], preview: Preview): Section[] {
+export function sectionsOf(changes: readonly Change[], preview: Preview): Section[] {
   const byPart = new Map<string, Change[]>();
   for (const change of changes) {
-    const own = byPart.get(change.part) ?? [];
-    own.push(change);
-    byPart.set(change.part, own);
+    const ofPart = byPart.get(change.part) ?? [];
+    ofPart.push(change);
+    byPart.set(change.part, ofPart);
   }
   const addons = [...byPart.keys()].filter((part) => !NOT_ADDONS.includes(part)).sort();
   return [...addons, ...NOT_ADDONS].flatMap((part) => {
-    const own = (byPart.get(part) ?? []).sort((a, b) => a.label.localeCompare(b.label, "en"));
-    const entries = [...renameLines(own), ...own.flatMap(taskLines), ...resourceLines(own)].map((line) => `- ${line}`);
-    const heading = NOT_ADDONS.includes(part) ? part : addonHeading(part, own, preview);
+    const ofPart = (byPart.get(part) ?? []).sort((a, b) => a.label.localeCompare(b.label, "en"));
+    const entries = [...renameLines(ofPart), ...ofPart.flatMap(taskLines), ...resourceLines(ofPart)].map(
+      (line) => `- ${line}`,
+    );
+    const heading = NOT_ADDONS.includes(part) ? part : addonHeading(part, ofPart, preview);
     return entries.length > 0 ? [{ heading, entries }] : [];
   });
 }
@@ -100,28 +102,28 @@ function crdLines(change: Change): string[] {
 
 function resourceLines(changes: readonly Change[]): string[] {
   const resources = changes.filter(isResource);
-  const that = (wanted: Action, kept = false): Change[] =>
-    resources.filter((change) => change.action === wanted && (wanted !== "delete" || change.kept === kept));
+  const withAction = (wanted: Action, retained = false): Change[] =>
+    resources.filter((change) => change.action === wanted && (wanted !== "delete" || change.retained === retained));
   const changed = changes.filter(
     (change) => (isResource(change) || change.role === "provider") && /update|replace/.test(change.action),
   );
   return [
-    ...listed("Adds", that("create")),
-    ...listed("Takes over", that("import")),
+    ...listed("Adds", withAction("create")),
+    ...listed("Takes over", withAction("import")),
     ...changed.filter(isWorthALine).map(changeLines),
     ...listed(
       "Replaces",
-      that("replace").filter(({ fields }) => fields.length === 0),
+      withAction("replace").filter(({ fields }) => fields.length === 0),
     ),
-    ...listed("Removes", that("delete")),
+    ...listed("Removes", withAction("delete")),
     // Each is named, because somebody must look after it from now on.
-    ...that("delete", true).map((change) => `Keeps, but no longer manages, ${nameOf(change)}`),
+    ...withAction("delete", true).map((change) => `Keeps, but no longer manages, ${nameOf(change)}`),
   ];
 }
 
 function isWorthALine(change: Change): boolean {
   if (change.fields.length === 0) return change.action === "update";
-  return isRestored(change) || ownFields(change).length > 0;
+  return isRestored(change) || unexplainedFields(change).length > 0;
 }
 
 function nameOf({ type, action, label, before, after }: Change): string {
@@ -129,7 +131,7 @@ function nameOf({ type, action, label, before, after }: Change): string {
 }
 
 function listed(verb: string, changes: readonly Change[]): string[] {
-  // A reader must see each grant.
+  // Only Kubernetes objects are ever summarised: a reader must see each Azure resource, above all each grant.
   const objects = changes.filter(({ role }) => role === "object");
   const named = objects.length > MOST_NAMED ? changes.filter(({ role }) => role !== "object") : changes;
   const lines = named.map((change) => `${verb} ${nameOf(change)}`);
@@ -141,7 +143,7 @@ function listed(verb: string, changes: readonly Change[]): string[] {
 }
 
 function changeLines(change: Change): string {
-  const fields = ownFields(change);
+  const fields = unexplainedFields(change);
   const more = fields.length > MOST_FIELDS ? [`and ${counted(fields.length - MOST_FIELDS, "more field")}`] : [];
   const head = isRestored(change)
     ? `Restores ${nameOf(change)}, which was edited in the cluster`

@@ -11,24 +11,24 @@ export interface FieldChange {
 }
 
 /** The fields that differ. List items that have names are matched by them, so an insertion is one change. */
-export function differences(before: unknown, after: unknown, path = ""): FieldChange[] {
+export function fieldChanges(before: unknown, after: unknown, path = ""): FieldChange[] {
   if (isDeepStrictEqual(before, after)) return [];
   const [oldMap, newMap] = [mapOf(before), mapOf(after)];
   if (oldMap && newMap) {
     return keysOf(oldMap, newMap).flatMap((key) =>
-      differences(valueAt(before, key), valueAt(after, key), pathTo(path, key)),
+      fieldChanges(valueAt(before, key), valueAt(after, key), pathTo(path, key)),
     );
   }
   const whole = [{ path, before, after }];
   if (!Array.isArray(before) || !Array.isArray(after) || ![...before, ...after].every(mapOf)) return whole;
   const named = [before, after].every(hasNames);
   const [oldItems, newItems] = [itemsOf(before, named), itemsOf(after, named)];
-  const found = keysOf(oldItems, newItems).flatMap((key) => {
+  const changed = keysOf(oldItems, newItems).flatMap((key) => {
     const [was, is] = [valueAt(oldItems, key), valueAt(newItems, key)];
-    return was && is ? differences(was, is, `${path}[${key}]`) : [{ path: `${path}[${key}]`, before: was, after: is }];
+    return was && is ? fieldChanges(was, is, `${path}[${key}]`) : [{ path: `${path}[${key}]`, before: was, after: is }];
   });
   // The order alone may have changed.
-  return found.length > 0 ? found : whole;
+  return changed.length > 0 ? changed : whole;
 }
 
 export function pathTo(parent: string, key: string): string {

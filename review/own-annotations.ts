@@ -1,9 +1,9 @@
-/** Changes to our own annotations, which say that something else happened. */
+/** Reads changes to the annotations that we set ourselves. They record a restore or a rename, and are shown as that. */
 
 import { OWNER_ANNOTATION } from "../kube/marks";
 import { annotationOf } from "../kube/object";
 import type { Change } from "./changes";
-import type { FieldChange } from "./differences";
+import type { FieldChange } from "./field-changes";
 
 const RESTORED = "cluster-addons/restored";
 const FORCE = "pulumi.com/patchForce";
@@ -24,7 +24,7 @@ export function formerOwner(change: Change): string | undefined {
 }
 
 /** The changed fields that are not explained by a restore or a rename. */
-export function ownFields(change: Change): FieldChange[] {
+export function unexplainedFields(change: Change): FieldChange[] {
   const explained = [
     ...(changed(change, RESTORED) ? [RESTORED, FORCE] : []),
     ...(formerOwner(change) ? [OWNER_ANNOTATION, FORCE] : []),

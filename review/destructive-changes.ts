@@ -11,20 +11,21 @@ import { trafficLosses } from "./traffic/traffic";
 
 export const GRANT = "azure-native:authorization:RoleAssignment";
 
-interface Subject {
+/** A kind of resource whose removal or replacement is destructive. */
+interface CriticalKind {
   readonly noun: string;
   readonly types: readonly string[];
   /** Narrows `types`, by the old inputs. */
   readonly only?: (before: Fields) => boolean;
-  /** A change in place to a field whose path has one of these is as bad as a replacement. */
+  /** An update is destructive too if it changes a field whose path contains one of these. */
   readonly fields?: readonly string[];
 }
 
 const { probePath: _, ...ADDRESS_ANNOTATIONS } = ANNOTATIONS;
 const ADDRESS_FIELDS = [...Object.values(ADDRESS_ANNOTATIONS), "loadBalancerIP", "loadBalancerClass"];
 
-/** The gravest first. */
-const SUBJECTS: readonly Subject[] = [
+/** The most serious first, which is the order of the review. */
+const CRITICAL_KINDS: readonly CriticalKind[] = [
   { noun: "Cluster", types: ["azure-native:containerservice:ManagedCluster"] },
   { noun: "Cluster", types: ["pulumi:providers:kubernetes"], fields: ["context", "clusterIdentifier"] },
   { noun: "Public IP", types: ["azure-native:network:PublicIPAddress"], fields: ["domainNameLabel"] },
@@ -57,23 +58,24 @@ const SUBJECTS: readonly Subject[] = [
 ];
 
 /** One line for each destructive change. */
-export function dangersIn(changes: readonly Change[]): string[] {
+export function destructiveChangesIn(changes: readonly Change[]): string[] {
   const existing = changes
     .filter(({ action }) => action !== "create" && action !== "import")
-    // Such an object stays in the cluster, and goes on working.
-    .filter(({ role, action, kept }) => !(role === "object" && action === "delete" && kept));
-  const known = SUBJECTS.flatMap((subject) =>
+    // A retained object stays in the cluster, and goes on working.
+    .filter(({ role, action, retained }) => !(role === "object" && action === "delete" && retained));
+  const known = CRITICAL_KINDS.flatMap((critical) =>
     existing
-      .filter(({ type, before }) => subject.types.includes(type) && (subject.only?.(before) ?? true))
-      .flatMap((change) => dangerOf(subject, change) ?? []),
+      .filter(({ type, before }) => critical.types.includes(type) && (critical.only?.(before) ?? true))
+      .flatMap((change) => lineFor(critical, change) ?? []),
   );
-  // A Kubernetes object can be made again. Of anything else, such as a storage account, nothing is assumed.
+  // Most Kubernetes objects can be made again. Any other resource, such as a storage account, may hold data.
   const others = existing
-    .filter(({ type }) => !SUBJECTS.some(({ types }) => types.includes(type)))
+    .filter(({ type }) => !CRITICAL_KINDS.some(({ types }) => types.includes(type)))
     .filter(
-      ({ role, kind, kept }) => !kept && (role === "resource" || /^(Namespace|CustomResourceDefinition)$/.test(kind)),
+      ({ role, kind, retained }) =>
+        !retained && (role === "resource" || /^(Namespace|CustomResourceDefinition)$/.test(kind)),
     )
-    .flatMap((change) => dangerOf({ noun: "Resource", types: [] }, change) ?? []);
+    .flatMap((change) => lineFor({ noun: "Resource", types: [] }, change) ?? []);
   return [
     ...known,
     ...existing.flatMap(lostHosts),
@@ -83,18 +85,21 @@ export function dangersIn(changes: readonly Change[]): string[] {
   ];
 }
 
-function dangerOf({ noun, fields = [] }: Subject, change: Change): string | undefined {
-  const { action, role, type, kept } = change;
-  const grave = change.fields
+function lineFor({ noun, fields = [] }: CriticalKind, change: Change): string | undefined {
+  const { action, role, type, retained } = change;
+  const criticalFields = change.fields
     .filter(({ path }) => fields.some((field) => path.includes(field)))
-    // A cluster's ID comes and goes with the kubeconfig setting.
+    // Setting or removing `kubeconfig` adds or drops clusterIdentifier, although the cluster stays the same.
     .filter(({ path, before, after }) => path !== "clusterIdentifier" || (before && after));
-  if (action === "update" && grave.length === 0) return undefined;
-  // A provider of the user's own that goes takes no cluster with it.
+  if (action === "update" && criticalFields.length === 0) return undefined;
+  // Removing a provider does not remove its cluster.
   if (action === "delete" && role === "provider") return undefined;
   const what = type === ADDON ? code(change.part) : type === GRANT ? grantIn(change.before) : code(change.label);
   const verb = action === "delete" ? "removed" : action === "replace" ? "replaced" : "changed";
-  const notes = [...grave.slice(0, 3).map(fieldLine), ...(kept && action !== "update" ? ["the old one is kept"] : [])];
+  const notes = [
+    ...criticalFields.slice(0, 3).map(fieldLine),
+    ...(retained && action !== "update" ? ["the old one is kept"] : []),
+  ];
   return `**${noun} ${verb}:** ${what}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
 }
 
