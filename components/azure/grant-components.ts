@@ -11,7 +11,7 @@ import { Failure } from "../../errors/failure";
 import { isDeferred } from "../known";
 import { plainError, withPlainErrors } from "../messages";
 import { Arm } from "./arm";
-import { checkImport, scopeOf } from "./grant-lookups";
+import { principalAfterImportCheck, scopeOf } from "./grant-lookups";
 import type { AssignmentOptions, TargetInputs } from "./inputs";
 import { ADOPT_WITH_IMPORT_ID, assignRole } from "./role-assignment";
 
@@ -86,12 +86,9 @@ function prepare(
     const checkedPrincipal = pulumi
       .output(principal)
       .apply((principalId) => check({ ...Object.fromEntries(plainArgs), principalId }).principalId);
-    const afterImportCheck = (importId: string): pulumi.Output<string> =>
-      pulumi.all([checkedPrincipal, scope]).apply(async ([principalId, scope]) => {
-        await withPlainErrors(() => checkImport(arm, { importId, scope, principalId, roleId: role.id }, `${name}.`));
-        return principalId;
-      });
-    const principalId = importId ? afterImportCheck(importId) : checkedPrincipal;
+    const principalId = importId
+      ? principalAfterImportCheck(arm, { importId, scope, principalId: checkedPrincipal, roleId: role.id }, `${name}.`)
+      : checkedPrincipal;
     return assignRole(
       name,
       { principalId, principalType, scope, role, importId, fixIfAssigned: ADOPT_WITH_IMPORT_ID },

@@ -1,9 +1,11 @@
 /** The lookups behind every grant: its scope, and the assignment that it adopts. */
 
+import * as pulumi from "@pulumi/pulumi";
 import { lastPartOf, partOf } from "../../azure/ids";
 import type { Grant } from "../../config/azure/grants";
 import { sameInAzure } from "../../config/azure/values";
 import { Failure } from "../../errors/failure";
+import { withPlainErrors } from "../messages";
 import type { Arm } from "./arm";
 import { getResourceId, sdk } from "./sdk";
 
@@ -52,4 +54,18 @@ export async function checkImport(
     throw refuse(`is for the principal ${existing.principalId}`);
   if (existing.condition) throw refuse("has a condition");
   return existing.id;
+}
+
+/**
+ * Runs `checkImport` once the principal and scope resolve. Returns the principal, so that the assignment waits for it.
+ */
+export function principalAfterImportCheck(
+  arm: Arm,
+  wanted: { importId: string; scope: pulumi.Output<string>; principalId: pulumi.Output<string>; roleId: string },
+  prefix: string,
+): pulumi.Output<string> {
+  return pulumi.all([wanted.principalId, wanted.scope]).apply(async ([principalId, scope]) => {
+    await withPlainErrors(() => checkImport(arm, { ...wanted, scope, principalId }, prefix));
+    return principalId;
+  });
 }

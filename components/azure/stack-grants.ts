@@ -7,10 +7,9 @@ import { GUID, lowerCase } from "../../config/azure/values";
 import type { GrantOutput } from "../../config/outputs";
 import { allOrRefuse, Failure } from "../../errors/failure";
 import type { LookupResult } from "../known";
-import { withPlainErrors } from "../messages";
 import type { LookupContext } from "./aks";
 import type { Arm } from "./arm";
-import { checkImport, scopeOf } from "./grant-lookups";
+import { checkImport, principalAfterImportCheck, scopeOf } from "./grant-lookups";
 import { ADOPT_WITH_IMPORT_ID, assignRole } from "./role-assignment";
 import type { WorkloadIdentity } from "./workload-identity";
 
@@ -104,9 +103,11 @@ function identityPrincipal({ arm, identities }: GrantsArgs, grant: ResolvedGrant
   const { settings, importId, prefix } = grant;
   const identity = identities.get(settings.to);
   if (!identity) throw new Failure("bad-input", `${prefix}to names no identity.`);
-  if (!importId) return identity.principalId;
-  return pulumi.all([identity.principalId, grant.scope.output]).apply(async ([principalId, scope]) => {
-    await withPlainErrors(() => checkImport(arm, { importId, scope, principalId, roleId: settings.role.id }, prefix));
-    return principalId;
-  });
+  const { principalId } = identity;
+  if (!importId) return principalId;
+  return principalAfterImportCheck(
+    arm,
+    { importId, scope: grant.scope.output, principalId, roleId: settings.role.id },
+    prefix,
+  );
 }
