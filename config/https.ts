@@ -58,7 +58,7 @@ const acmeSchema = section({
 });
 
 const routeSchema = section({
-  // Optional to the type checker, as are the hosts below: edge.dnsLabel gives a default. Without one, it is refused.
+  // The type makes this optional, like `hosts` below, because edge.dnsLabel gives a default. With no label, the empty value is refused.
   host: hostSchema.prefault(""),
   path: matching(
     /^(?!\/\.well-known\/acme-challenge)(?!.*\/\.{1,2}(\/|$))(?!.*\/\/)\/[-\w/.~]{0,1023}$/,

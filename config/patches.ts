@@ -4,7 +4,7 @@ import { type Fields, isFields } from "../kube/fields";
 import { readYaml } from "../kube/yaml";
 import { matching, section, shortName } from "./values";
 
-/** As text, a patch reaches us as it was written. Pulumi's config turns a null in a map into empty text. */
+/** A patch may be YAML text, because Pulumi's config turns a null in a map into empty text but leaves text as it is. */
 const patchText = z.string().transform((text, context): Fields => {
   try {
     const [first, second] = readYaml(text, "line");

@@ -11,7 +11,7 @@ export interface Problem {
   readonly unknownKey?: boolean;
   /** It was given with `--secret`, or holds a value that was. */
   readonly secret?: boolean;
-  /** Said in place of the value. */
+  /** Text to show instead of the value. */
   readonly complaint?: string;
 }
 
@@ -63,7 +63,7 @@ function formatValue({ path, unknownKey, secret, complaint }: Problem, settings:
   return `is ${text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text}`;
 }
 
-/** Keeps its problems, so that a caller who knows which settings are secret can word them again. */
+/** Keeps its problems, so that a caller who knows which settings are secret can describe them again without their values. */
 export class BadSettings extends Failure {
   constructor(
     readonly problems: readonly Problem[],

@@ -7,7 +7,7 @@ const NAMESPACE = "cluster-addons:";
 
 /** Picks our settings out of a stack's whole config. */
 export function settingsIn(config: Fields, project?: string): Fields {
-  refuseStrays(Object.keys(config), project);
+  refuseMisplacedKeys(Object.keys(config), project);
   return settingsOnly(config);
 }
 
@@ -22,18 +22,18 @@ export function settingsOnly(config: Fields): Fields {
   );
 }
 
-/** Pulumi takes any namespace, so one that is misspelt would drop a whole section, and remove what it had deployed. */
-function refuseStrays(keys: readonly string[], project: string | undefined): void {
-  const strays = keys.filter((key) => {
+/** Pulumi takes any namespace, so a misspelt namespace would hide a whole section from us, and the run would delete what that section deployed. */
+function refuseMisplacedKeys(keys: readonly string[], project: string | undefined): void {
+  const misplaced = keys.filter((key) => {
     const [namespace = "", name = ""] = key.split(":");
     const meantForUs = namespace === project || nearest(`${namespace}:`, [NAMESPACE]) !== undefined;
     return meantForUs && !key.startsWith(NAMESPACE) && SETTING_NAMES.includes(name);
   });
-  if (strays.length === 0) return;
+  if (misplaced.length === 0) return;
   throw new Failure(
     "bad-input",
-    `${strays.join(", ")} would be ignored. Nothing was changed.`,
-    `write ${strays.map((key) => key.replace(/^[^:]*:/, NAMESPACE)).join(", ")}.`,
+    `${misplaced.join(", ")} would be ignored. Nothing was changed.`,
+    `write ${misplaced.map((key) => key.replace(/^[^:]*:/, NAMESPACE)).join(", ")}.`,
   );
 }
 
@@ -43,7 +43,7 @@ function decode(value: unknown): unknown {
   try {
     return JSON.parse(value);
   } catch {
-    // Plain text, which the schema judges.
+    // It is plain text, which the schema will check.
     return value;
   }
 }

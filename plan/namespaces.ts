@@ -1,8 +1,16 @@
+/** Which namespace each object goes in, and which namespaces the stack creates. */
+
+import type { NamespaceUse } from "../addons/descriptor";
+import { BUILT_INS } from "../addons/table";
+import { EDGE_NAMESPACE } from "../edges/names";
 import { Failure } from "../errors/failure";
 import { digestOf } from "../kube/digest";
 import { scopeOf } from "../kube/kinds";
-import { identityOf, type KubeObject, nameOf, namespaceNamed } from "../kube/object";
+import { isShared } from "../kube/marks";
+import { groupOf, identityOf, type KubeObject, nameOf, namespaceNamed } from "../kube/object";
 import type { ManifestObject } from "../sources/manifest";
+import type { LoadedAddon } from "./addon/addon-plan";
+import type { Entries } from "./entries";
 
 /** Every cluster has these namespaces, and AKS guards some of them against edits. */
 function isSystemNamespace(name: string): boolean {
@@ -50,4 +58,36 @@ export function settleObjects(
   }
   const added = namespacesFor(namespace ? [namespace] : []).filter((object) => !settled.has(identityOf(object)));
   return [...added, ...[...settled.values()].map(({ object }) => object)];
+}
+
+function namespacesCreatedBy({ name, settings, manifest }: LoadedAddon): string[] {
+  const main = settings.namespace ?? BUILT_INS.get(name)?.namespace;
+  const own = manifest.filter(({ object }) => isShared(object)).map(({ object }) => object.metadata.name);
+  return main ? [main, ...own] : own;
+}
+
+function edgeNamespaces({ edges }: Entries): string[] {
+  return edges.some(({ kind }) => kind.usesEdgeNamespace) ? [EDGE_NAMESPACE] : [];
+}
+
+/** The namespaces that some part of the stack creates. */
+export function broughtNamespaces(entries: Entries, addons: readonly LoadedAddon[]): string[] {
+  const routes = entries.sites.flatMap(({ settings }) => settings.routes.map(({ namespace }) => namespace));
+  return [
+    ...addons.filter((addon) => !addon.settings.existing).flatMap(namespacesCreatedBy),
+    ...edgeNamespaces(entries),
+    ...routes,
+  ];
+}
+
+/** The namespaces that each add-on, and the edge, creates or has objects in. */
+export function addonNamespaces(entries: Entries, addons: readonly LoadedAddon[]): NamespaceUse[] {
+  const useBy = (addon: LoadedAddon): NamespaceUse => ({
+    namespaces: [
+      ...namespacesCreatedBy(addon),
+      ...addon.manifest.flatMap(({ object }) => object.metadata.namespace || []),
+    ],
+    apiGroups: addon.manifest.map(({ object }) => groupOf(object.apiVersion)),
+  });
+  return [...addons.map(useBy), { namespaces: edgeNamespaces(entries), apiGroups: [] }];
 }

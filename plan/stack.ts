@@ -1,11 +1,11 @@
 /** From settings to everything that a stack will create. Only loading the manifests does any I/O. */
 
+import { certManager } from "../addons/cert-manager";
 import { type Needs, PHASES } from "../addons/descriptor";
 import { solvesInAzure } from "../config/azure/rules";
 import { neededAddons, type Settings } from "../config/settings";
 import { allOrRefuse } from "../errors/failure";
 import { travelsWithCrds } from "../kube/crds";
-import { valueAt } from "../kube/fields";
 import type { Owner } from "../kube/marks";
 import type { KubeObject } from "../kube/object";
 import { loadSource, sourceOf } from "../sources/source";
@@ -16,9 +16,9 @@ import { refuseDuplicates } from "./duplicates";
 import { type EdgePlan, edgeObjects, edgeWarnings, planEdge } from "./edge/edge-plan";
 import { withServiceLbTolerations } from "./edge/service-lb-tolerations";
 import { type Entries, entriesOf, named } from "./entries";
+import { addonNamespaces, broughtNamespaces } from "./namespaces";
 import { type IssuerPlan, planIssuer, solvesByHttp } from "./site/issuer";
 import { planSite, type SitePlan, siteObjects } from "./site/site-plan";
-import { addonNamespaces, broughtNamespaces } from "./stack-namespaces";
 
 export interface Plan {
   readonly settings: Settings;
@@ -60,7 +60,7 @@ export function planStack(settings: Settings, owner: Owner, loaded: readonly Loa
   const gatewayApiFrom = needs.gatewayApi ? unordered.find(bringsGatewayApi)?.name : undefined;
   const addons = inOrder(unordered, gatewayApiFrom);
   const edges = entries.edges.map((edge) => planEdge(edge, entries.sites, settings, addons, owner));
-  const solverPlacement = addons.find(({ name }) => name === "cert-manager")?.placement ?? settings.placement;
+  const solverPlacement = addons.find(({ name }) => name === certManager.name)?.placement ?? settings.placement;
   const issuers = entries.sites
     .filter(({ name, issuer }) => issuer === name)
     .map((site) => planIssuer(site, entries.sites, edges, solverPlacement, owner));
@@ -95,7 +95,7 @@ export function partsOf({ addons, edges, sites }: Plan): Part[] {
       formerly: addon.formerly,
     }),
   );
-  const placementSetting = addons.find(({ name }) => name === "cert-manager")?.placementSetting ?? "placement";
+  const placementSetting = addons.find(({ name }) => name === certManager.name)?.placementSetting ?? "placement";
   return [
     ...parts,
     ...edges.map((edge) => ({ name: edge.part, objects: edgeObjects(edge), placementSetting })),
@@ -116,7 +116,8 @@ function needsOf({ addons }: Settings, { edges, sites }: Entries): Needs {
   const throughGateway = sites.some(
     ({ edge, issuer }) => solvesByHttp(named(sites, issuer)) && named(edges, edge).kind.solvesThrough === "gateway",
   );
-  const asked = valueAt(addons, "cert-manager", "gatewayApi") === true;
+  const entry = addons[certManager.name];
+  const asked = typeof entry === "object" && entry.gatewayApi === true;
   return {
     gatewayApi: asked || throughGateway,
     workloadIdentity: sites.some(({ settings }) => solvesInAzure(settings)),

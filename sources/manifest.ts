@@ -38,7 +38,7 @@ function objectsIn(value: unknown, origin: string): ManifestObject[] {
     );
   }
   if (isFields(value) && isSkippedHook(value)) {
-    // It is only ever named, in a warning. Helm lets a hook have a generated name.
+    // A skipped hook needs a name only for the warning. Helm lets a hook have a generated name.
     const name = textAt(value, "metadata", "name") ?? textAt(value, "metadata", "generateName");
     const object = mergeAt(value, ["metadata"], { name });
     if (isKubeObject(object)) return [{ object, origin }];
@@ -52,7 +52,7 @@ function objectsIn(value: unknown, origin: string): ManifestObject[] {
   return [{ object: withoutAppliedCopy(value), origin }];
 }
 
-/** What our transforms would otherwise skip, overwrite or round without a word. */
+/** Finds a malformed field that our transforms would otherwise silently skip, overwrite or round. */
 export function problemIn(object: KubeObject): string | undefined {
   if (!isCustom(object) && !/^[A-Z](?=.*[a-z])[A-Za-z0-9]*$/.test(object.kind)) {
     return `${object.apiVersion} has no such kind; check its spelling and its capitals`;

@@ -21,7 +21,7 @@ export function withoutAppliedCopy(object: KubeObject): KubeObject {
   return { ...object, metadata: { ...object.metadata, annotations: Object.fromEntries(kept) } };
 }
 
-/** What the API server would refuse by quoting the value, or the preview would show. The answer holds no value. */
+/** Finds a fault that would expose a value, in the API server's refusal or in the preview. The result quotes no value. */
 export function problemInSecret(secret: KubeObject): string | undefined {
   const holdsSomething = (key: string): boolean => JSON.stringify(secret[key] ?? {}) !== "{}";
   const stray = Object.keys(secret).find((key) => !SECRET_FIELDS.includes(key) && holdsSomething(key));

@@ -2,7 +2,7 @@ import { type Fields, isFields, listAt, mergeAt, textAt, valueAt } from "../../k
 import { cloudappHost } from "./cloudapp";
 import { dnsLabelSchema } from "./sections";
 
-/** Fills in the defaults that follow from Azure settings, before the settings are checked. None of them is a scope. */
+/** Fills in the defaults that follow from Azure settings, before the settings are checked. A resource group or a subscription never gets a default here. */
 export function withAzureDefaults(settings: unknown, region: string): unknown {
   return isFields(settings) ? withCloudappHost(withSystemPool(settings), region) : settings;
 }

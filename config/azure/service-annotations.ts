@@ -23,7 +23,7 @@ interface AzureEdge {
   readonly publicIp?: PublicIpSettings;
 }
 
-/** The default needs no subscription in it, since the IP is always in the cluster's. */
+/** The default name leaves out the subscription, since the IP is always in the cluster's. */
 export function publicIpName({ name, resourceGroup }: AksSettings, publicIp: PublicIpSettings): string {
   if (publicIp.name !== undefined) return publicIp.name;
   if ([name, resourceGroup].includes(NOT_KNOWN_YET)) return NOT_KNOWN_YET;
@@ -31,7 +31,7 @@ export function publicIpName({ name, resourceGroup }: AksSettings, publicIp: Pub
 }
 
 export function azureAnnotations(aks: AksSettings, { dnsLabel, publicIp }: AzureEdge): Record<string, string> {
-  // An IP that we create carries the label itself. Were the controller to write it too, each would undo the other.
+  // An IP that we create carries the label itself. If the controller also wrote the label, we would undo each other's change.
   const labelOnService = dnsLabel !== undefined && (!publicIp || publicIp.existing);
   return {
     ...(labelOnService ? { [ANNOTATIONS.dnsLabel]: dnsLabel } : {}),
