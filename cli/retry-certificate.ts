@@ -1,4 +1,4 @@
-import { issueCertificate } from "../cluster/tasks/issue-certificate";
+import { issueCertificate } from "../cluster/site/issue-certificate";
 import { openSession } from "../cluster/wait/session";
 import { Failure } from "../errors/failure";
 import type { StackState } from "./stack-state";

@@ -1,7 +1,6 @@
 /** What Command resources start: the task in the environment, the kubeconfig on stdin, progress on stderr, the result on stdout. */
 import { text } from "node:stream/consumers";
-import { runTask } from "../cluster/tasks/run-task";
-import { assignmentSchema } from "../cluster/tasks/task";
+import { assignmentSchema, bindTask } from "../cluster/tasks/table";
 import { fromVariables } from "../cluster/tasks/variables";
 import { openSession } from "../cluster/wait/session";
 import { storeAt } from "../sources/store";
@@ -11,5 +10,5 @@ runToExit(async () => {
   const { context, timeoutSeconds, task } = assignmentSchema.parse(JSON.parse(fromVariables(process.env) ?? "{}"));
   const kubeconfig = (await text(process.stdin)) || undefined;
   const session = await openSession({ context, kubeconfig }, timeoutSeconds, report);
-  return { output: JSON.stringify((await runTask(session, storeAt(process.cwd(), report), task)) ?? null) };
+  return { output: JSON.stringify((await bindTask(task).run(session, storeAt(process.cwd(), report))) ?? null) };
 });

@@ -3,7 +3,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import type { Connection } from "../cluster/api/kubeconfig";
-import { type Assignment, assignmentSchema } from "../cluster/tasks/task";
+import { type Assignment, assignmentSchema } from "../cluster/tasks/table";
 import { fromVariables } from "../cluster/tasks/variables";
 import { codeOf, Failure, messageOf } from "../errors/failure";
 import { isFields, listAt, textAt, valueAt } from "../kube/fields";

@@ -2,7 +2,8 @@ import { ApiError } from "../cluster/api/api-error";
 import { clusterIdOf, requireSameCluster } from "../cluster/api/identity";
 import type { Connection } from "../cluster/api/kubeconfig";
 import { checkObjects } from "../cluster/objects/drift/check-objects";
-import { checkAgain, type Finding } from "../cluster/tasks/health";
+import type { Finding } from "../cluster/tasks/descriptor";
+import { bindTask } from "../cluster/tasks/table";
 import { sharedSessions } from "../cluster/wait/session";
 import { Failure } from "../errors/failure";
 import type { KubeObject } from "../kube/object";
@@ -73,7 +74,7 @@ async function findingsIn({ connection, passed, objects }: InCluster): Promise<F
   try {
     const { client } = open();
     if (guards[0]) requireSameCluster(guards[0].clusterId, await clusterIdOf(client));
-    const checks = distinct.map(({ task, result }) => checkAgain(open(), task, { result }));
+    const checks = distinct.map(({ task, result }) => bindTask(task).status(open(), result));
     return (await Promise.all([...checks, checkObjects(client, objects, guards)])).flat();
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;

@@ -2,7 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Connection } from "../cluster/api/kubeconfig";
 import { type Clearance, PREFLIGHT_SECONDS, preflight } from "../cluster/preflight/preflight";
-import { openSession, type Session } from "../cluster/wait/session";
+import { openSession, type ReadOnlySession } from "../cluster/wait/session";
 import { indentedList } from "../errors/wording";
 import { type Plan, partsOf } from "../plan/stack";
 import type { LookupResult } from "./known";
@@ -18,7 +18,7 @@ export interface Access {
 }
 
 /** Reads from the program itself, so in preview too. */
-export function readCluster<T>(connection: Connection, read: (session: Session) => Promise<T>): Promise<T> {
+export function readCluster<T>(connection: Connection, read: (session: ReadOnlySession) => Promise<T>): Promise<T> {
   return withPlainErrors(async () => read(await openSession(connection, PREFLIGHT_SECONDS, showProgress)));
 }
 

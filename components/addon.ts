@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Phase } from "../addons/descriptor";
 import { isCheckable } from "../cluster/objects/probes";
 import type { ObjectsTask } from "../cluster/tasks/await-objects";
-import type { Task } from "../cluster/tasks/task";
+import type { Task } from "../cluster/tasks/table";
 import type { AddonOutput } from "../config/outputs";
 import { servedVersions } from "../kube/crds";
 import { digestOf } from "../kube/digest";

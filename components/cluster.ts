@@ -3,8 +3,8 @@ import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { requireSameCluster } from "../cluster/api/identity";
 import { type StackDrift, UNKNOWN_DRIFT } from "../cluster/objects/drift/stack-drift";
-import type { Task } from "../cluster/tasks/task";
-import type { Session } from "../cluster/wait/session";
+import type { Task } from "../cluster/tasks/table";
+import type { ReadOnlySession } from "../cluster/wait/session";
 import { travelsWithCrds } from "../kube/crds";
 import { isShared, type Owner, stackName } from "../kube/marks";
 import { identityOf, type KubeObject, refTo } from "../kube/object";
@@ -120,7 +120,7 @@ export class Cluster extends pulumi.ComponentResource {
   }
 
   /** @internal */
-  read<T>(read: (session: Session) => Promise<T>): pulumi.Output<T> {
+  read<T>(read: (session: ReadOnlySession) => Promise<T>): pulumi.Output<T> {
     const { context } = this;
     const known = pulumi.unsecret(pulumi.all([this.kubeconfig ?? "", this.id]));
     return known.apply(([kubeconfig]) => readCluster({ context, kubeconfig }, read));

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as z from "zod";
 import type { Site } from "../cluster/site/visits";
-import type { Task } from "../cluster/tasks/task";
+import type { Task } from "../cluster/tasks/table";
 import type { EdgeOutput } from "../config/outputs";
 import { DEFAULT } from "../edges/names";
 import { digestOf } from "../kube/digest";

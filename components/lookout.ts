@@ -3,9 +3,9 @@ import * as pulumi from "@pulumi/pulumi";
 import { ApiError } from "../cluster/api/api-error";
 import type { Connection } from "../cluster/api/kubeconfig";
 import type { StackDrift } from "../cluster/objects/drift/stack-drift";
-import { hasLiveResult, lookAt } from "../cluster/tasks/health";
-import type { Task } from "../cluster/tasks/task";
-import { type Session, sharedSessions } from "../cluster/wait/session";
+import type { Task } from "../cluster/tasks/table";
+import { bindTask } from "../cluster/tasks/table";
+import { type ReadOnlySession, sharedSessions } from "../cluster/wait/session";
 import type { Verdict } from "../kube/verdict";
 import { warn, withPlainErrors } from "./messages";
 
@@ -13,7 +13,7 @@ const LOOK_SECONDS = 30;
 const FORBIDDEN = 403;
 
 export class Lookout {
-  private sessions: Promise<() => Session> | undefined;
+  private sessions: Promise<() => ReadOnlySession> | undefined;
 
   /** `connection` is absent in a preview that does not know the cluster yet. */
   constructor(
@@ -35,14 +35,16 @@ export class Lookout {
 
   /** The result of a check that has passed, as it is now. `stored` is from the check's last run, which may be old. */
   async presentResult(task: Task, stored: unknown): Promise<unknown> {
-    if (this.drift.cold || !hasLiveResult(task)) return stored;
-    const seen = await this.read((session) => session.wait.retry("a check's result", () => lookAt(session, task)));
+    if (this.drift.cold || !bindTask(task).hasLiveResult) return stored;
+    const seen = await this.read((session) =>
+      session.wait.retry("a check's result", () => bindTask(task).look(session)),
+    );
     // A check that this run has left out, as `--target` does, may not pass any more.
     return seen?.state === "ready" ? seen.value : stored;
   }
 
   /** Undefined where the cluster is not known. */
-  async read<T>(read: (session: Session) => Promise<T>): Promise<T | undefined> {
+  async read<T>(read: (session: ReadOnlySession) => Promise<T>): Promise<T | undefined> {
     const { connection } = this;
     if (!connection) return undefined;
     return withPlainErrors(async () => {
@@ -53,10 +55,12 @@ export class Lookout {
 
   private look(task: Task): Promise<Verdict<unknown> | ApiError | undefined> {
     return this.read((session) =>
-      lookAt(session, task).catch((error: unknown) => {
-        if (error instanceof ApiError) return error;
-        throw error;
-      }),
+      bindTask(task)
+        .look(session)
+        .catch((error: unknown) => {
+          if (error instanceof ApiError) return error;
+          throw error;
+        }),
     );
   }
 }

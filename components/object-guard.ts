@@ -7,7 +7,7 @@ import { Command } from "@pulumi/command/local";
 import * as pulumi from "@pulumi/pulumi";
 import { describeDrift, driftFailure, driftOf } from "../cluster/objects/drift/drift";
 import { readPairs } from "../cluster/objects/drift/pairs";
-import type { Task } from "../cluster/tasks/task";
+import type { Task } from "../cluster/tasks/table";
 import { digestOf } from "../kube/digest";
 import { isKept, isShared } from "../kube/marks";
 import { identityOf, isUnchecked, type KubeObject, nameOf, refTo } from "../kube/object";

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Task } from "../cluster/tasks/task";
+import type { Task } from "../cluster/tasks/table";
 import type { ObjectRef } from "../kube/object";
 import type { Cluster } from "./cluster";
 import { valueIfKnown } from "./known";

@@ -1,6 +1,6 @@
 import { Command, type CommandArgs } from "@pulumi/command/local";
 import * as pulumi from "@pulumi/pulumi";
-import type { Assignment, Task } from "../cluster/tasks/task";
+import type { Assignment, Task } from "../cluster/tasks/table";
 import { toVariables } from "../cluster/tasks/variables";
 import { digestOf } from "../kube/digest";
 import type { Cluster } from "./cluster";

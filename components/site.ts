@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { probeDns } from "../cluster/site/gate";
 import type { Site } from "../cluster/site/visits";
-import type { Task } from "../cluster/tasks/task";
+import type { Task } from "../cluster/tasks/table";
 import { isWildcard, sampleOf } from "../config/hosts";
 import { LETS_ENCRYPT } from "../config/https";
 import type { EndpointOutput } from "../config/outputs";

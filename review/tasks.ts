@@ -1,14 +1,12 @@
 /** What our Commands do. Their tasks are read loosely, because the old one may be an earlier release's. */
 
+import { roleOfTask } from "../cluster/tasks/table";
 import { fromVariables, TASK_VARIABLE } from "../cluster/tasks/variables";
 import { NOT_KNOWN_YET } from "../config/azure/values";
 import { Failure } from "../errors/failure";
-import { type Fields, textAt, textsAt, valueAt } from "../kube/fields";
+import { type Fields, textsAt, valueAt } from "../kube/fields";
 import type { Change } from "./changes";
 import { PULUMI_SECRET } from "./secrets";
-
-/** The tasks that write. Any other is a check. */
-const ACTIONS = ["apply-crds", "clear-jobs", "copy-certificate", "claim"];
 
 export function taskIn(inputs: Fields): unknown {
   const json = fromVariables(inputs.environment);
@@ -26,8 +24,7 @@ export function runs({ role, before, after }: Change, task: string): boolean {
 }
 
 export function isCheckRun({ role, action, after }: Change): boolean {
-  const task = textAt(after, "create");
-  return role === "runner" && action !== "delete" && task !== undefined && !ACTIONS.includes(task);
+  return role === "runner" && action !== "delete" && roleOfTask(after.create) === "check";
 }
 
 /** A Command's `update` input changes, and nothing else, when what it guards has drifted in the cluster. */
@@ -50,12 +47,7 @@ export function hasHiddenTask({ before, after }: Change): boolean {
 
 /** A teardown step has only `delete`, and does nothing until it goes. A guard only looks, and is replaced routinely. */
 export function isTeardownRun({ role, action, before }: Change): boolean {
-  return (
-    role === "runner" &&
-    (action === "delete" || action === "replace") &&
-    before.delete !== undefined &&
-    before.delete !== "guard-deletion"
-  );
+  return role === "runner" && (action === "delete" || action === "replace") && roleOfTask(before.delete) === "teardown";
 }
 
 /** The served versions, by CRD. */

@@ -21,6 +21,22 @@ interface Served {
 
 const PAGE_SIZE = 500;
 
+/** A client that cannot write. A dry run stores nothing. */
+export type ClusterReader = Pick<
+  Client,
+  | "get"
+  | "list"
+  | "pages"
+  | "isNamespaced"
+  | "definitionOf"
+  | "logTail"
+  | "serverVersion"
+  | "requireReady"
+  | "serverTime"
+  | "dryRunCreate"
+  | "dryRunApply"
+>;
+
 /** Any kind of object, by discovery. For reads, a kind that is not served yet simply has no objects. */
 export class Client {
   private readonly discovery = new Map<string, Promise<unknown>>();

@@ -2,7 +2,7 @@
 import { CRD } from "../../kube/kinds";
 import { groupKind, type KubeObject, type ObjectRef } from "../../kube/object";
 import { FORBIDDEN, ifAllowed } from "./api-error";
-import type { Client } from "./client";
+import type { ClusterReader } from "./client";
 
 /** Up to this many of a kind are asked for by name. A list brings others' objects too. */
 const MOST_BY_NAME = 8;
@@ -11,7 +11,7 @@ const MOST_NAMESPACES = 3;
 const NEVER_LISTED = ["Secret", CRD];
 
 /** In the order of `refs`, with undefined for an absent one. */
-export async function getAll(client: Client, refs: readonly ObjectRef[]): Promise<(KubeObject | undefined)[]> {
+export async function getAll(client: ClusterReader, refs: readonly ObjectRef[]): Promise<(KubeObject | undefined)[]> {
   const byKind = new Map<string, ObjectRef[]>();
   for (const ref of refs) {
     const key = `${ref.apiVersion} ${ref.kind}`;
@@ -23,7 +23,7 @@ export async function getAll(client: Client, refs: readonly ObjectRef[]): Promis
 
 type Found = [ObjectRef, KubeObject | undefined];
 
-async function getAlike(client: Client, refs: readonly ObjectRef[]): Promise<Found[]> {
+async function getAlike(client: ClusterReader, refs: readonly ObjectRef[]): Promise<Found[]> {
   const [first] = refs;
   if (first && refs.length > MOST_BY_NAME && !NEVER_LISTED.includes(groupKind(first))) {
     // A user may have the right to get these objects, and none to list them.
@@ -34,7 +34,7 @@ async function getAlike(client: Client, refs: readonly ObjectRef[]): Promise<Fou
 }
 
 async function listAlike(
-  client: Client,
+  client: ClusterReader,
   { apiVersion, kind }: ObjectRef,
   refs: readonly ObjectRef[],
 ): Promise<Found[]> {

@@ -2,13 +2,13 @@
 import { Failure } from "../../errors/failure";
 import { textAt } from "../../kube/fields";
 import { namespaceNamed, refTo } from "../../kube/object";
-import type { Client } from "./client";
+import type { ClusterReader } from "./client";
 
 /** Set to a cluster's ID for one run, it moves a stack to that cluster. */
 export const NEW_CLUSTER_VARIABLE = "CLUSTER_ADDONS_NEW_CLUSTER";
 
 /** The UID of kube-system. It outlives a new address or CA, and differs for a cluster that was made again. */
-export async function clusterIdOf(client: Client): Promise<string> {
+export async function clusterIdOf(client: ClusterReader): Promise<string> {
   const id = textAt(await client.get(refTo(namespaceNamed("kube-system"))), "metadata", "uid");
   if (id) return id;
   throw new Failure("cannot-check", "The server has no kube-system namespace.", "check the context's server address.");

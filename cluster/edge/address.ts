@@ -5,7 +5,7 @@ import { judge } from "../objects/judges";
 import { OUTSIDE_REMEDY } from "../site/gate";
 import { addressesBehind } from "../site/visits";
 import { wasCutOff } from "../wait/network";
-import type { Session } from "../wait/session";
+import type { ReadOnlySession } from "../wait/session";
 import { probeAddress, probeEdge } from "./probes";
 import { serviceLbOf } from "./service-lb";
 
@@ -14,7 +14,7 @@ const OPTIONAL_WAIT_MS = 60_000;
 
 /** If there are hosts, the gate proves the edge later. If there are none, any HTTP reply is taken as proof here. */
 export async function awaitAddress(
-  session: Session,
+  session: ReadOnlySession,
   edge: EdgeTarget,
   hosts: readonly string[],
   probe: boolean,
@@ -29,7 +29,7 @@ export async function awaitAddress(
 }
 
 /** k3s adds each node's address as its pod there gets ready. A node that is down must not hold the run up for good. */
-async function awaitAllAddresses({ client, wait }: Session, edge: EdgeTarget): Promise<string[]> {
+async function awaitAllAddresses({ client, wait }: ReadOnlySession, edge: EdgeTarget): Promise<string[]> {
   let last = { state: "", since: 0 };
   await wait.atMost(OPTIONAL_WAIT_MS, "the other nodes' addresses", async () => {
     const address = await probeAddress(client, edge);
@@ -44,7 +44,7 @@ async function awaitAllAddresses({ client, wait }: Session, edge: EdgeTarget): P
 }
 
 export async function probeAnyReply(
-  { client, network }: Session,
+  { client, network }: ReadOnlySession,
   target: EdgeTarget,
   probe: boolean,
 ): Promise<Verdict<unknown>> {

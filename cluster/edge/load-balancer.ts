@@ -5,7 +5,7 @@ import type { EdgeTarget } from "../../edges/descriptor";
 import { type KubeObject, nameOf } from "../../kube/object";
 import { allOf, progressing, type Verdict, type Waiting, waitingOn } from "../../kube/verdict";
 import { viewsOf } from "../../kube/views";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import { newestWarning } from "../objects/diagnosis";
 import { proxyServices } from "../objects/services";
 import { addressesOf } from "./judges";
@@ -15,7 +15,7 @@ export function hasItsAddress(object: KubeObject | undefined, { staticIp }: Edge
   return addressesOf(object).some((address) => staticIp === undefined || address === staticIp);
 }
 
-export async function explainNoAddress(client: Client, target: EdgeTarget): Promise<Waiting> {
+export async function explainNoAddress(client: ClusterReader, target: EdgeTarget): Promise<Waiting> {
   const { addressOf, proxy, staticIp } = target;
   // If we did not install the controller, we do not know its Service. Any load balancer without an address may be it.
   const services = viewsOf("Service", await client.list({ apiVersion: "v1", kind: "Service", ...proxy }));
@@ -34,7 +34,7 @@ export async function explainNoAddress(client: Client, target: EdgeTarget): Prom
 }
 
 /** The cloud holds a deleted Service by a finalizer until its load balancer is gone. */
-export async function probeRelease(client: Client, edge: EdgeTarget): Promise<Verdict> {
+export async function probeRelease(client: ClusterReader, edge: EdgeTarget): Promise<Verdict> {
   const services = await proxyServices(client, edge);
   const verdicts = services.map(async (service) =>
     progressing(
@@ -45,7 +45,7 @@ export async function probeRelease(client: Client, edge: EdgeTarget): Promise<Ve
   return allOf(await Promise.all(verdicts), "gone");
 }
 
-async function explainService(client: Client, service: KubeObject): Promise<Waiting> {
+async function explainService(client: ClusterReader, service: KubeObject): Promise<Waiting> {
   const warning = await newestWarning(client, service);
   const events = `${nameOf(service)}: ${warning ?? "pending, with no warning events"}`;
   const k3s = await explainServiceLb(client, service);

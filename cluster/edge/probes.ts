@@ -4,13 +4,13 @@ import type { EdgeTarget } from "../../edges/descriptor";
 import { nameOf, type ObjectRef } from "../../kube/object";
 import { about, allOf, isOnly, ready, readyWith, type Verdict } from "../../kube/verdict";
 import { isKind, viewOf } from "../../kube/views";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import { getAll } from "../api/get-all";
 import { probeObject } from "../objects/probes";
 import { addressesOf, judgeGatewayClass, judgeHttpListener, judgeRoute, MISSING } from "./judges";
 import { explainNoAddress, hasItsAddress } from "./load-balancer";
 
-export async function probeAddress(client: Client, target: EdgeTarget): Promise<Verdict<string[]>> {
+export async function probeAddress(client: ClusterReader, target: EdgeTarget): Promise<Verdict<string[]>> {
   const { addressOf, gatewayClass, httpListener } = target;
   const object = await client.get(addressOf);
   const addresses = addressesOf(object);
@@ -36,7 +36,7 @@ export async function probeAddress(client: Client, target: EdgeTarget): Promise<
 
 /** `hostObjects` are the canary's: HTTPRoutes, or an Ingress and its backend. A ready verdict has the edge's addresses. */
 export async function probeEdge(
-  client: Client,
+  client: ClusterReader,
   target: EdgeTarget,
   hostObjects: readonly ObjectRef[],
 ): Promise<Verdict<string[]>> {
@@ -61,7 +61,7 @@ export async function probeEdge(
 
 /** Routes must be accepted, and a Deployment available. An Ingress or a Service has no status that would tell more. */
 export async function probeAttached(
-  client: Client,
+  client: ClusterReader,
   gateway: ObjectRef,
   refs: readonly ObjectRef[],
   listener?: string,

@@ -5,25 +5,25 @@ import { type KubeObject, nameOf } from "../../kube/object";
 import { progressing, type Waiting } from "../../kube/verdict";
 import { type Live, viewsOf } from "../../kube/views";
 import { SERVICE_LB } from "../../plan/edge/service-lb-tolerations";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import { troubleOf } from "../objects/pod-trouble";
 import { proxyServices } from "../objects/services";
 
 const TAINT_REMEDY = `ServiceLB's pod must run on the proxy's node. It tolerates only CriticalAddonsOnly and what the Service's annotation ${SERVICE_LB}/tolerations lists, which an old k3s ignores.`;
 
-function partsOf(client: Client, { metadata }: KubeObject, apiVersion: string, kind: string): Promise<KubeObject[]> {
+function partsOf(client: ClusterReader, { metadata }: KubeObject, apiVersion: string, kind: string): Promise<KubeObject[]> {
   const labelSelector = `${SERVICE_LB}/svcname=${metadata.name},${SERVICE_LB}/svcnamespace=${metadata.namespace}`;
   return client.list({ apiVersion, kind, labelSelector });
 }
 
 /** The DaemonSets behind the edge's Service. There is none outside k3s. */
-export async function serviceLbOf(client: Client, edge: EdgeTarget): Promise<KubeObject[]> {
+export async function serviceLbOf(client: ClusterReader, edge: EdgeTarget): Promise<KubeObject[]> {
   const services = await proxyServices(client, edge);
   return (await Promise.all(services.map((service) => partsOf(client, service, "apps/v1", "DaemonSet")))).flat();
 }
 
 /** Undefined for a Service that ServiceLB does not serve. */
-export async function explainServiceLb(client: Client, service: KubeObject): Promise<Waiting | undefined> {
+export async function explainServiceLb(client: ClusterReader, service: KubeObject): Promise<Waiting | undefined> {
   const pods = viewsOf("Pod", await partsOf(client, service, "v1", "Pod"));
   const trouble = pods.map(troubleOf).find((found) => found !== undefined);
   if (!trouble) {
@@ -40,7 +40,7 @@ export async function explainServiceLb(client: Client, service: KubeObject): Pro
   );
 }
 
-async function webPortHolders(client: Client): Promise<string[]> {
+async function webPortHolders(client: ClusterReader): Promise<string[]> {
   const holders = new Set<string>();
   for await (const page of client.pages({ apiVersion: "v1", kind: "Pod", fieldSelector: "status.phase=Running" })) {
     for (const pod of viewsOf("Pod", page).filter(holdsWebPort)) holders.add(holderName(pod));

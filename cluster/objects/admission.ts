@@ -5,20 +5,20 @@ import { BUILT_INS } from "../../addons/table";
 import { isKubeObject, type KubeObject } from "../../kube/object";
 import { progressing, type Verdict } from "../../kube/verdict";
 import { ApiError } from "../api/api-error";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 
 /** The built-ins that have a probe. Stored tasks name them, so a name that has been released must stay. */
 export const PROBED_BUILT_INS: readonly string[] = [...BUILT_INS.values()]
   .filter(({ probe }) => probe)
   .map(({ name }) => name);
 
-export function probeBuiltIn(client: Client, addon: string, namespace: string): Promise<Verdict> {
+export function probeBuiltIn(client: ClusterReader, addon: string, namespace: string): Promise<Verdict> {
   const probe = BUILT_INS.get(addon)?.probe;
   if (!probe) throw new TypeError(`${addon} has no probe.`);
   return probe({ get: (ref) => client.get(ref), tryCreate: (object) => tryCreate(client, object) }, namespace);
 }
 
-async function tryCreate(client: Client, object: KubeObject): Promise<Admission> {
+async function tryCreate(client: ClusterReader, object: KubeObject): Promise<Admission> {
   try {
     const admitted = await client.dryRunCreate(object);
     return { state: "admitted", object: isKubeObject(admitted) ? admitted : undefined };

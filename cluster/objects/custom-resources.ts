@@ -5,7 +5,7 @@ import { numberAt } from "../../kube/fields";
 import { type KubeObject, nameOf, type ObjectRef } from "../../kube/object";
 import { ABSENT, about, DELETING, failed, NOT_OBSERVED, ready, type Verdict } from "../../kube/verdict";
 import { viewOf } from "../../kube/views";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import { getAll } from "../api/get-all";
 
 /** The conditions that controllers use for "it works", in order of preference. */
@@ -37,7 +37,7 @@ export function judgeResource(object: KubeObject | undefined, crd: KubeObject | 
 }
 
 /** Returns a probe that reads each kind's CRD only once: some are a megabyte long. */
-export function resourceProbe(client: Client, refs: readonly ObjectRef[]): () => Promise<Verdict[]> {
+export function resourceProbe(client: ClusterReader, refs: readonly ObjectRef[]): () => Promise<Verdict[]> {
   const crds = new Map<string, KubeObject | undefined>();
   const kindOf = ({ apiVersion, kind }: ObjectRef): string => `${apiVersion} ${kind}`;
   return async () => {

@@ -2,28 +2,28 @@
 import type { KubeObject } from "../../kube/object";
 import { isKind, type Live, viewsOf } from "../../kube/views";
 import { ApiError } from "../api/api-error";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import { isHealthy, newestEvent, type Trouble, troubleOf } from "./pod-trouble";
 import { POD_CONTROLLERS } from "./workload-judges";
 import { selectorOf } from "./workload-pods";
 
-export async function newestWarning(client: Client, { metadata }: KubeObject): Promise<string | undefined> {
+export async function newestWarning(client: ClusterReader, { metadata }: KubeObject): Promise<string | undefined> {
   const fieldSelector = `involvedObject.uid=${metadata.uid},type=Warning`;
   const events = await client.list({ apiVersion: "v1", kind: "Event", namespace: metadata.namespace, fieldSelector });
   return newestEvent(viewsOf("Event", events));
 }
 
-export async function diagnosePod(client: Client, pod: Live<"Pod">): Promise<Trouble> {
+export async function diagnosePod(client: ClusterReader, pod: Live<"Pod">): Promise<Trouble> {
   return withLog(client, pod, troubleOf(pod) ?? { words: (await newestWarning(client, pod)) ?? startingWords(pod) });
 }
 
 /** Adds the pod's name, and the last log lines where the trouble points at a log. */
-export async function withLog(client: Client, pod: Live<"Pod">, trouble: Trouble): Promise<Trouble> {
+export async function withLog(client: ClusterReader, pod: Live<"Pod">, trouble: Trouble): Promise<Trouble> {
   const log = trouble.log ? `; ${await lastLines(client, pod, trouble.log)}` : "";
   return { words: `pod ${pod.metadata.name}: ${trouble.words}${log}`, remedy: trouble.remedy };
 }
 
-export async function diagnoseWorkload(client: Client, workload: KubeObject): Promise<Trouble | undefined> {
+export async function diagnoseWorkload(client: ClusterReader, workload: KubeObject): Promise<Trouble | undefined> {
   if (isKind(workload, "Pod")) return diagnosePod(client, workload);
   const labelSelector = isKind(workload, ...POD_CONTROLLERS, "Job") && selectorOf(workload);
   if (!labelSelector) return undefined;
@@ -48,7 +48,7 @@ function startingWords(pod: Live<"Pod">): string {
 }
 
 async function lastLines(
-  client: Client,
+  client: ClusterReader,
   pod: Live<"Pod">,
   { container, previous }: NonNullable<Trouble["log"]>,
 ): Promise<string> {

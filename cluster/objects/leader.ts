@@ -2,14 +2,14 @@
 import { type KubeObject, nameOf, type ObjectRef } from "../../kube/object";
 import { progressing, ready, type Verdict } from "../../kube/verdict";
 import { type Live, viewOf } from "../../kube/views";
-import type { Session } from "../wait/session";
+import type { ReadOnlySession } from "../wait/session";
 
 /** A Lease that was left behind when leader election was turned off is never taken, and is no reason to fail. */
 const OPTIONAL_WAIT_MS = 60_000;
 /** Time for the new leader's first writes. */
 const SETTLING_MS = 1000;
 
-export function awaitLeader({ client, wait }: Session, subject: string, ref: ObjectRef): Promise<void> {
+export function awaitLeader({ client, wait }: ReadOnlySession, subject: string, ref: ObjectRef): Promise<void> {
   return wait.atMost(OPTIONAL_WAIT_MS, `the leader of ${subject}`, async () => {
     const lease = viewOf("Lease", await client.get(ref));
     if (!lease) return ready("");

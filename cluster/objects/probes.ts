@@ -4,7 +4,7 @@ import { podSpecPath, WEBHOOK_CONFIGURATIONS } from "../../kube/kinds";
 import { groupKind, type KubeObject, nameOf, type ObjectRef } from "../../kube/object";
 import { ABSENT, about, allOf, progressing, ready, type Verdict, type Waiting, waitingOn } from "../../kube/verdict";
 import { isKind, type Live } from "../../kube/views";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import { getAll } from "../api/get-all";
 import { diagnoseWorkload, withLog } from "./diagnosis";
 import { hasJudge, judge } from "./judges";
@@ -25,7 +25,7 @@ export function isCheckable(object: KubeObject): boolean {
 }
 
 export async function probeObjects(
-  client: Client,
+  client: ClusterReader,
   refs: readonly ObjectRef[],
   ifAbsent: Verdict = ABSENT,
 ): Promise<Verdict> {
@@ -49,7 +49,7 @@ export async function probeObjects(
   );
 }
 
-export async function probeObject(client: Client, object: KubeObject | undefined): Promise<Verdict> {
+export async function probeObject(client: ClusterReader, object: KubeObject | undefined): Promise<Verdict> {
   if (!object) return ABSENT;
   const verdict = await probeStatus(client, object);
   if (verdict.state !== "ready") return verdict;
@@ -63,7 +63,7 @@ function stuckWorkloads(objects: readonly KubeObject[]): KubeObject[] {
   return ["failed", "progressing"].flatMap((state) => workloads.filter((object) => judge(object).state === state));
 }
 
-async function probeStatus(client: Client, object: KubeObject): Promise<Verdict> {
+async function probeStatus(client: ClusterReader, object: KubeObject): Promise<Verdict> {
   if (isKind(object, "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")) {
     return allOf(await Promise.all((object.webhooks ?? []).map((webhook) => probeWebhook(client, webhook))), "ready");
   }
@@ -78,7 +78,7 @@ async function probeStatus(client: Client, object: KubeObject): Promise<Verdict>
 
 /** Of objects whose status says ready, the workloads with a container that has not shown that it stays up. */
 async function unstableWorkloads(
-  client: Client,
+  client: ClusterReader,
   objects: readonly KubeObject[],
 ): Promise<{ workload: KubeObject; verdict: Waiting }[]> {
   const controllers = objects.filter((object) => isKind(object, ...POD_CONTROLLERS));
@@ -107,7 +107,7 @@ async function unstableWorkloads(
 }
 
 /** The most that can be known of a webhook without sending it a request. */
-async function probeWebhook(client: Client, { name, clientConfig }: Webhook): Promise<Verdict> {
+async function probeWebhook(client: ClusterReader, { name, clientConfig }: Webhook): Promise<Verdict> {
   const service = clientConfig?.service;
   if (!service) return ready("served outside the cluster");
   if (!clientConfig.caBundle) {

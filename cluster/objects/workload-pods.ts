@@ -1,7 +1,7 @@
 /** Finds the pods of workloads. */
 import { isKind, type Live, viewsOf } from "../../kube/views";
 import { FORBIDDEN, ifAllowed } from "../api/api-error";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import type { PodController } from "./workload-judges";
 
 /** Workloads in more namespaces than this share one list of the whole cluster. */
@@ -73,7 +73,7 @@ function sharedSelector(workloads: readonly PodController[]): string {
 
 /** Each workload's running pods, without those that are being deleted. More workloads do not take more requests. */
 export async function runningPodsOf(
-  client: Client,
+  client: ClusterReader,
   workloads: readonly PodController[],
 ): Promise<ReadonlyMap<PodController, readonly Live<"Pod">[]>> {
   const found = new Map<PodController, Live<"Pod">[]>();

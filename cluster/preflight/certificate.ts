@@ -3,14 +3,14 @@
 import { nameOf } from "../../kube/object";
 import { viewsOf } from "../../kube/views";
 import type { SitePlan } from "../../plan/site/site-plan";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import { isIssued } from "../site/issuance-judge";
 
-export async function inspectCertificates(client: Client, sites: readonly SitePlan[]): Promise<string[]> {
+export async function inspectCertificates(client: ClusterReader, sites: readonly SitePlan[]): Promise<string[]> {
   return (await Promise.all(sites.map((site) => refuseRivals(client, site)))).flat();
 }
 
-async function refuseRivals(client: Client, { part, certificate, secret }: SitePlan): Promise<string[]> {
+async function refuseRivals(client: ClusterReader, { part, certificate, secret }: SitePlan): Promise<string[]> {
   const all = await client.list({
     apiVersion: certificate.apiVersion,
     kind: certificate.kind,

@@ -14,7 +14,7 @@ import type { EdgePlan } from "../../plan/edge/edge-plan";
 import { isEdgeMark } from "../../plan/entries";
 import type { Plan } from "../../plan/stack";
 import { FORBIDDEN, ifAllowed } from "../api/api-error";
-import type { Client, Query } from "../api/client";
+import type { ClusterReader, Query } from "../api/client";
 import { getAll } from "../api/get-all";
 import { addressesOf } from "../edge/judges";
 import type { Findings } from "./findings";
@@ -26,7 +26,7 @@ interface Need {
 }
 
 interface Run {
-  readonly client: Client;
+  readonly client: ClusterReader;
   readonly planned: ReadonlyMap<string, KubeObject>;
   /** Whether this run deletes a live object. */
   isDeleted(object: KubeObject): boolean;
@@ -37,7 +37,7 @@ const CLASS_KINDS = ["IngressClass", "GatewayClass"];
 
 /** `isLeaving` tells a live object that has this stack's mark and is in none of its plans. */
 export async function inspectDeletions(
-  client: Client,
+  client: ClusterReader,
   plan: Plan,
   objects: readonly KubeObject[],
   isLeaving: (object: KubeObject) => boolean,
@@ -107,7 +107,7 @@ async function edgeNeeds({ client }: Run, { name, kind, layout }: EdgePlan): Pro
 type WorkloadLister = (namespace: string | undefined) => Promise<KubeObject[]>;
 
 /** Lists each namespace once. */
-function workloadLister(client: Client): WorkloadLister {
+function workloadLister(client: ClusterReader): WorkloadLister {
   const lists = new Map<string | undefined, Promise<KubeObject[]>>();
   return (namespace) => {
     const queries = LASTING_KINDS.map((kind): Query => ({ apiVersion: "apps/v1", kind, namespace }));

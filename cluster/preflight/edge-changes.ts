@@ -14,10 +14,10 @@ import { type Listener, type Live, viewOf } from "../../kube/views";
 import { type EdgePlan, edgeObjects } from "../../plan/edge/edge-plan";
 import type { SitePlan } from "../../plan/site/site-plan";
 import { addonsWith, type Plan } from "../../plan/stack";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import { proxyServices } from "../objects/services";
 
-type Inspection = (client: Client, plan: Plan, edge: EdgePlan) => Promise<string[]>;
+type Inspection = (client: ClusterReader, plan: Plan, edge: EdgePlan) => Promise<string[]>;
 
 const MUST_EXIST: Record<EdgeKind["mustExist"], Inspection> = {
   class: missingClass,
@@ -25,7 +25,7 @@ const MUST_EXIST: Record<EdgeKind["mustExist"], Inspection> = {
   nothing: async () => [],
 };
 
-export async function inspectEdges(client: Client, plan: Plan): Promise<string[]> {
+export async function inspectEdges(client: ClusterReader, plan: Plan): Promise<string[]> {
   const inspect = async (edge: EdgePlan): Promise<string[]> => [
     ...(await refuseSwitch(client, plan, edge)),
     ...(await refuseAddressMove(client, plan.owner, edge)),
@@ -49,7 +49,7 @@ function classOf(object: KubeObject): string | undefined {
 }
 
 /** Pulumi deletes last, so the old edge would hold the address and the ports while the new one waits for them. */
-async function refuseSwitch(client: Client, plan: Plan, edge: EdgePlan): Promise<string[]> {
+async function refuseSwitch(client: ClusterReader, plan: Plan, edge: EdgePlan): Promise<string[]> {
   const sites = new Set([DEFAULT, ...sitesOn(plan, edge).map(({ name }) => name)]);
   const refs = [ownGateway(edge.name), ...[...sites].map((site) => siteIngress(edge.name, site))];
   const [dropped, ...live] = await Promise.all([
@@ -67,7 +67,7 @@ async function refuseSwitch(client: Client, plan: Plan, edge: EdgePlan): Promise
 }
 
 /** With no hosts, an edge may have no object of its own. Only the Service in its controller's manifest shows it. */
-async function droppedController(client: Client, { owner, addons }: Plan): Promise<string | undefined> {
+async function droppedController(client: ClusterReader, { owner, addons }: Plan): Promise<string | undefined> {
   for (const { addon, service } of EDGE_KINDS) {
     if (!addon || service.from !== "manifest" || addons.some(({ name }) => name === addon.name)) continue;
     if (hasMark(await client.get(service.ref), owner, addon.name)) return addon.name;
@@ -76,7 +76,7 @@ async function droppedController(client: Client, { owner, addons }: Plan): Promi
 }
 
 /** The controller would refuse the new Ingress, since Pulumi deletes the old one for that host and path only afterwards. */
-async function refuseRouteMove(client: Client, plan: Plan, edge: EdgePlan): Promise<string[]> {
+async function refuseRouteMove(client: ClusterReader, plan: Plan, edge: EdgePlan): Promise<string[]> {
   const sites = sitesOn(plan, edge);
   if (sites.length === 0 || !edge.kind.routes.refusesDuplicates) return [];
   const ours: KubeObject[] = [];
@@ -96,7 +96,7 @@ async function refuseRouteMove(client: Client, plan: Plan, edge: EdgePlan): Prom
     );
 }
 
-async function missingClass(client: Client, plan: Plan, { part, kind, layout }: EdgePlan): Promise<string[]> {
+async function missingClass(client: ClusterReader, plan: Plan, { part, kind, layout }: EdgePlan): Promise<string[]> {
   if (!layout.class) throw new TypeError(`The edge kind ${kind.name} needs a class, but its layout names none.`);
   const { name, ...query } = layout.class;
   if (addonsWith(plan, query.kind, name).length > 0) return [];
@@ -109,7 +109,7 @@ async function missingClass(client: Client, plan: Plan, { part, kind, layout }: 
   return [`${part}.${kind.selectedBy} is "${name}", but the cluster has no such ${query.kind}.\nFix: ${fix}`];
 }
 
-async function unfitGateway(client: Client, plan: Plan, edge: EdgePlan): Promise<string[]> {
+async function unfitGateway(client: ClusterReader, plan: Plan, edge: EdgePlan): Promise<string[]> {
   const { addressOf } = edge.layout.target;
   const gateway = viewOf("Gateway", await client.get(addressOf));
   if (gateway) return judgeListeners(gateway, edge, sitesOn(plan, edge));
@@ -149,7 +149,7 @@ function judgeListeners(gateway: Live<"Gateway">, edge: EdgePlan, sites: readonl
   return refusals;
 }
 
-export async function refuseAddressMove(client: Client, owner: Owner, edge: EdgePlan): Promise<string[]> {
+export async function refuseAddressMove(client: ClusterReader, owner: Owner, edge: EdgePlan): Promise<string[]> {
   const { settings, controller, layout } = edge;
   const { dnsLabel, publicIp, serviceAnnotations } = settings;
   const wantedIp = serviceAnnotations[ANNOTATIONS.ipName];

@@ -6,14 +6,14 @@ import { OWNER_ANNOTATION, ownerMark } from "../../kube/marks";
 import { annotationOf, identityOf, nameOf, refTo } from "../../kube/object";
 import { type AddonPlan, signsOfLife } from "../../plan/addon/addon-plan";
 import type { Plan } from "../../plan/stack";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import { getAll } from "../api/get-all";
 
-export async function inspectExisting(client: Client, plan: Plan): Promise<string[]> {
+export async function inspectExisting(client: ClusterReader, plan: Plan): Promise<string[]> {
   return (await Promise.all(plan.addons.map((addon) => inspectAddon(client, plan, addon)))).flat();
 }
 
-async function inspectAddon(client: Client, { owner, needs }: Plan, addon: AddonPlan): Promise<string[]> {
+async function inspectAddon(client: ClusterReader, { owner, needs }: Plan, addon: AddonPlan): Promise<string[]> {
   const { name, theirs } = addon;
   const found = await getAll(client, theirs.map(refTo));
   const live = found.filter((object) => object !== undefined);

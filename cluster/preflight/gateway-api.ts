@@ -5,13 +5,13 @@ import { servedVersions } from "../../kube/crds";
 import { CRD, GATEWAY_API, GATEWAY_API_GROUP } from "../../kube/kinds";
 import { groupKind, type KubeObject, refTo } from "../../kube/object";
 import type { Part, Plan } from "../../plan/stack";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import { decideCrds } from "./crds";
 
 /** The kinds that cert-manager watches. */
 const KINDS = ["Gateway", "HTTPRoute"];
 
-export async function inspectGatewayApi(client: Client, plan: Plan, parts: readonly Part[]): Promise<string[]> {
+export async function inspectGatewayApi(client: ClusterReader, plan: Plan, parts: readonly Part[]): Promise<string[]> {
   // The flag may also come from the user's own manifest or patch.
   const user = parts.find(
     ({ name, objects }) => (watchesGatewayApi(name) && plan.needs.gatewayApi) || hasGatewayFlag(objects),
@@ -28,7 +28,7 @@ export async function inspectGatewayApi(client: Client, plan: Plan, parts: reado
 }
 
 /** Whether the kind is served as v1 once the stack's CRDs have been applied. */
-async function willServe(client: Client, parts: readonly Part[], kind: string): Promise<boolean> {
+async function willServe(client: ClusterReader, parts: readonly Part[], kind: string): Promise<boolean> {
   const servedNow = (await client.isNamespaced({ apiVersion: GATEWAY_API, kind })) !== undefined;
   const definitionIn = ({ objects }: Part): KubeObject | undefined =>
     objects.find(

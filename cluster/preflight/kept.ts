@@ -5,18 +5,18 @@ import { withoutNulls } from "../../kube/fields";
 import { isKept, KEPT_ANNOTATION, VOLUME_KINDS } from "../../kube/marks";
 import { annotationOf, type KubeObject, nameOf } from "../../kube/object";
 import { ApiError, FORBIDDEN, ifAllowed } from "../api/api-error";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import type { Pair } from "../objects/drift/pairs";
 
 const INVALID = 422;
 
 /** The API server knows best which fields cannot change, so it is asked with a dry run. */
-export async function refuseReplacements(client: Client, pairs: readonly Pair[]): Promise<string[]> {
+export async function refuseReplacements(client: ClusterReader, pairs: readonly Pair[]): Promise<string[]> {
   const kept = pairs.filter(({ wanted, live }) => live && isKept(wanted)).map(({ wanted }) => wanted);
   return (await Promise.all(kept.map((object) => refuseReplacement(client, object)))).flat();
 }
 
-async function refuseReplacement(client: Client, object: KubeObject): Promise<string[]> {
+async function refuseReplacement(client: ClusterReader, object: KubeObject): Promise<string[]> {
   const { apiVersion, kind, metadata } = object;
   try {
     await client.dryRunApply({ apiVersion, kind, metadata, ...withoutNulls(object) });
@@ -36,7 +36,7 @@ async function refuseReplacement(client: Client, object: KubeObject): Promise<st
 
 /** The first release deleted volumes with their add-on. That is in the state, and only an update of the object undoes it. */
 export async function refuseUnprotectedVolumes(
-  client: Client,
+  client: ClusterReader,
   isLeaving: (object: KubeObject) => boolean,
 ): Promise<string[]> {
   const lists = await Promise.all(VOLUME_KINDS.map((kind) => ifAllowed(findUnprotected(client, kind, isLeaving))));
@@ -50,7 +50,7 @@ export async function refuseUnprotectedVolumes(
 }
 
 async function findUnprotected(
-  client: Client,
+  client: ClusterReader,
   kind: string,
   isLeaving: (object: KubeObject) => boolean,
 ): Promise<string[]> {

@@ -4,11 +4,11 @@ import { travelsWithCrds } from "../../kube/crds";
 import { markedStackOf, stackName } from "../../kube/marks";
 import { identityOf, type KubeObject } from "../../kube/object";
 import { type Part, type Plan, partsOf } from "../../plan/stack";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import { clusterIdOf } from "../api/identity";
 import { type Pair, readPairs } from "../objects/drift/pairs";
 import { needsApplying, type StackDrift, stackDriftOf } from "../objects/drift/stack-drift";
-import type { Session } from "../wait/session";
+import type { ReadOnlySession } from "../wait/session";
 import { inspectCertificates } from "./certificate";
 import { decideCrds } from "./crds";
 import { inspectDeletions } from "./deletions";
@@ -39,7 +39,7 @@ export interface Clearance {
 
 /** Throws one Failure with every refusal. `isPlannedElsewhere` tells the objects of the stack's other components. */
 export async function preflight(
-  session: Session,
+  session: ReadOnlySession,
   plan: Plan,
   isPlannedElsewhere: (object: KubeObject) => boolean = () => false,
 ): Promise<Clearance> {
@@ -85,7 +85,7 @@ function refusing(refusals: readonly string[]): Findings {
   return { refusals, warnings: [] };
 }
 
-async function inspectScheduling(session: Session, plan: Plan, parts: readonly Part[]): Promise<Findings> {
+async function inspectScheduling(session: ReadOnlySession, plan: Plan, parts: readonly Part[]): Promise<Findings> {
   const planned = plannedPods(plan, parts);
   if (planned.length === 0) return refusing([]);
   const objects = parts.flatMap((part) => part.objects);
@@ -103,7 +103,7 @@ interface InspectedPart {
   readonly findings: Findings;
 }
 
-async function inspectPart(client: Client, part: Part): Promise<InspectedPart> {
+async function inspectPart(client: ClusterReader, part: Part): Promise<InspectedPart> {
   const { name, objects, adopt } = part;
   const pairs = await readPairs(client, objects);
   const crdPairs = pairs.filter(({ wanted }) => travelsWithCrds(wanted));

@@ -5,9 +5,9 @@ import { crdFor } from "../../kube/kinds";
 import { isShared } from "../../kube/marks";
 import { type KubeObject, nameOf, namespaceNamed, refTo } from "../../kube/object";
 import type { Part } from "../../plan/stack";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 
-export async function inspectPrerequisites(client: Client, parts: readonly Part[]): Promise<string[]> {
+export async function inspectPrerequisites(client: ClusterReader, parts: readonly Part[]): Promise<string[]> {
   const all = parts.flatMap(({ objects }) => objects);
   const crds = all.filter(travelsWithCrds);
   const brought = all.filter(isShared).map(({ metadata }) => metadata.name);

@@ -1,10 +1,10 @@
 import semver from "semver";
 import { BUILT_INS } from "../../addons/table";
 import type { AddonPlan } from "../../plan/addon/addon-plan";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 
 /** An API server that is too old would take some of an add-on's CRDs, which are never deleted, and refuse the rest. */
-export async function inspectVersion(client: Client, addons: readonly AddonPlan[]): Promise<string[]> {
+export async function inspectVersion(client: ClusterReader, addons: readonly AddonPlan[]): Promise<string[]> {
   const limits = addons.flatMap(({ name, source, theirs }) => {
     const oldest = theirs.length === 0 && BUILT_INS.get(name)?.oldestKubernetes?.get(source.version ?? "");
     return oldest ? [{ name, version: source.version, oldest }] : [];

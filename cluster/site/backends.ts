@@ -6,7 +6,7 @@ import * as z from "zod";
 import { sampleOf } from "../../config/hosts";
 import { allOf, progressing, ready, type Verdict } from "../../kube/verdict";
 import { hasReadyEndpoints } from "../objects/services";
-import type { Session } from "../wait/session";
+import type { ReadOnlySession } from "../wait/session";
 import { addressesToVisit, type Site } from "./visits";
 
 /** The wait is optional, because the 503 may come from the app itself, whose health is not ours to judge. */
@@ -21,14 +21,14 @@ export const backendSchema = z.object({
 
 type Backend = z.output<typeof backendSchema>;
 
-export async function awaitBackends(session: Session, site: Site, backends: readonly Backend[]): Promise<void> {
+export async function awaitBackends(session: ReadOnlySession, site: Site, backends: readonly Backend[]): Promise<void> {
   if (site.probe === false) return;
   await session.wait.atMost(OPTIONAL_WAIT_MS, "the routes", async () =>
     allOf(await Promise.all(backends.map((backend) => probeBackend(session, site, backend))), ""),
   );
 }
 
-async function probeBackend({ client, network }: Session, { probe }: Site, backend: Backend): Promise<Verdict> {
+async function probeBackend({ client, network }: ReadOnlySession, { probe }: Site, backend: Backend): Promise<Verdict> {
   const { path, namespace, service } = backend;
   const name = sampleOf(backend.host);
   const addresses = await addressesToVisit(network, name, probe);

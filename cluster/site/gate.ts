@@ -12,7 +12,7 @@ import { isKind } from "../../kube/views";
 import { dnsRecordsFor, formatRecords } from "../../plan/edge/dns-records";
 import { probeEdge } from "../edge/probes";
 import { type Network, wasCutOff } from "../wait/network";
-import type { Session } from "../wait/session";
+import type { ReadOnlySession } from "../wait/session";
 import { hostsOutOfReach } from "./private-addresses";
 import { recordsRemedy, type Site, type Visit, visitAll } from "./visits";
 
@@ -33,7 +33,7 @@ export function solvesOverHttp(issuer: KubeObject | undefined): boolean {
 }
 
 /** Returns the hosts that answer, but at addresses which the CA would not call. */
-export async function passGate(session: Session, site: Site, issuerRef: ObjectRef): Promise<string[]> {
+export async function passGate(session: ReadOnlySession, site: Site, issuerRef: ObjectRef): Promise<string[]> {
   const { client, network, wait } = session;
   const issuer = await wait.retry("the issuer", () => client.get(issuerRef));
   const http01 = solvesOverHttp(issuer);
@@ -63,7 +63,11 @@ export async function passGate(session: Session, site: Site, issuerRef: ObjectRe
 }
 
 /** One round of requests. A ready verdict's value says whether the canary was fetched. */
-export async function probeGate({ client, network }: Session, site: Site, http01: boolean): Promise<Verdict<boolean>> {
+export async function probeGate(
+  { client, network }: ReadOnlySession,
+  site: Site,
+  http01: boolean,
+): Promise<Verdict<boolean>> {
   const edge = await probeEdge(client, site.edge, site.hostObjects);
   if (edge.state !== "ready") return edge;
   if (!http01) return readyWith(false, "programmed; the issuer needs no HTTP-01 challenge");

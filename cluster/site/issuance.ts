@@ -3,7 +3,7 @@
 import { CERT_MANAGER_API } from "../../kube/kinds";
 import { annotationOf, type KubeObject } from "../../kube/object";
 import { type Live, viewOf, viewsOf } from "../../kube/views";
-import type { Client, Query } from "../api/client";
+import type { ClusterReader, Query } from "../api/client";
 import { diagnosePod, newestWarning } from "../objects/diagnosis";
 import { isHealthy, type Trouble } from "../objects/pod-trouble";
 import { parseChallengeReason } from "./acme-messages";
@@ -33,7 +33,7 @@ export interface Issuance {
 
 export const ACME_API = "acme.cert-manager.io/v1";
 
-export async function readIssuance(client: Client, object: KubeObject): Promise<Issuance> {
+export async function readIssuance(client: ClusterReader, object: KubeObject): Promise<Issuance> {
   const certificate = viewOf("Certificate", object);
   const { namespace } = certificate.metadata;
   const list = (query: Query): Promise<KubeObject[]> => client.list({ ...query, namespace });

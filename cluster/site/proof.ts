@@ -8,7 +8,7 @@ import { ABSENT, about, allOf, CUT_OFF, failed, progressing, readyWith, type Ver
 import { viewOf } from "../../kube/views";
 import { probeAddress, probeAttached } from "../edge/probes";
 import type { Handshake, HttpReply, Unreachable } from "../wait/network";
-import type { Session } from "../wait/session";
+import type { ReadOnlySession } from "../wait/session";
 import { awaitBackends, backendSchema } from "./backends";
 import { siteSchema, type Visit, visitAll } from "./visits";
 
@@ -35,14 +35,14 @@ const CAVEATS = {
 type Caveat = keyof typeof CAVEATS;
 
 /** Returns whether the chain and name of every host were verified. */
-export async function proveHttps(session: Session, proof: Proof): Promise<boolean> {
+export async function proveHttps(session: ReadOnlySession, proof: Proof): Promise<boolean> {
   const verified = await session.wait.until("HTTPS", () => probeProof(session, proof));
   await awaitBackends(session, proof.site, proof.backends);
   return verified;
 }
 
 /** A ready verdict's value says whether the chain and name of every host were verified. */
-export async function probeProof({ client, network }: Session, proof: Proof): Promise<Verdict<boolean>> {
+export async function probeProof({ client, network }: ReadOnlySession, proof: Proof): Promise<Verdict<boolean>> {
   const { site } = proof;
   const routes = allOf(await probeAttached(client, site.edge.addressOf, proof.routes), "");
   if (routes.state !== "ready") return routes;

@@ -2,7 +2,7 @@
 
 import { nameOf, refTo } from "../../kube/object";
 import type { Live } from "../../kube/views";
-import { withoutFinalizers } from "../tasks/drain";
+import { withoutFinalizers } from "../objects/finalizers";
 import type { Session } from "../wait/session";
 import { parseAcmeProblem } from "./acme-messages";
 import { type Attempt, belongsTo, hasEnded, type Issuance, isProcessing } from "./issuance";

@@ -1,10 +1,26 @@
 /** The two writes that taking over somebody else's install needs. */
 
+import * as z from "zod";
 import { OWNER_ANNOTATION } from "../../kube/marks";
-import { annotationOf, groupOf, nameOf, type ObjectRef } from "../../kube/object";
+import { annotationOf, groupOf, nameOf, type ObjectRef, refSchema } from "../../kube/object";
 import { allOf, failed, progressing, ready, type Verdict } from "../../kube/verdict";
 import { viewOf } from "../../kube/views";
 import type { Session } from "../wait/session";
+import { defineTask } from "./descriptor";
+
+export const clearJobsTask = defineTask({
+  role: "action",
+  schema: z.object({ do: z.literal("clear-jobs"), jobs: z.array(refSchema) }),
+  run: (session, { jobs }) => clearForeignJobs(session, jobs),
+  status: "none",
+});
+
+export const copyCertificateTask = defineTask({
+  role: "action",
+  schema: z.object({ do: z.literal("copy-certificate"), from: refSchema, to: refSchema, issuer: refSchema }),
+  run: copyCertificate,
+  status: "none",
+});
 
 /** A Job's pod cannot be changed, so one that an earlier install left must go before ours is made. */
 export async function clearForeignJobs({ client, wait }: Session, jobs: readonly ObjectRef[]): Promise<void> {

@@ -1,23 +1,48 @@
+import * as z from "zod";
 import type { Patch } from "../../config/patches";
+import { patchSchema } from "../../config/patches";
 import { Failure } from "../../errors/failure";
 import { travelsWithCrds } from "../../kube/crds";
 import { digestOf } from "../../kube/digest";
+import { textsAt } from "../../kube/fields";
 import { CRD } from "../../kube/kinds";
 import { groupKind, nameOf, type ObjectRef, refTo } from "../../kube/object";
-import { allOf } from "../../kube/verdict";
+import { about, allOf, failed, type Verdict } from "../../kube/verdict";
 import { settleObjects } from "../../plan/namespaces";
 import { applyPatches } from "../../plan/patches";
 import type { Source } from "../../sources/source";
-import { loadManifest } from "../../sources/source";
+import { loadManifest, sourceSchema } from "../../sources/source";
 import type { Store } from "../../sources/store";
 import { markCrd } from "../../transforms/annotations";
-import type { Client } from "../api/client";
+import type { Client, ClusterReader } from "../api/client";
+import { getAll } from "../api/get-all";
+import { REFRESH_REMEDY } from "../objects/drift/drift";
+import { crdEditor } from "../objects/drift/stack-drift";
+import { judge } from "../objects/judges";
 import { probeObjects } from "../objects/probes";
 import { decideCrds } from "../preflight/crds";
 import type { Session } from "../wait/session";
+import { defineTask } from "./descriptor";
 
 /** With several API servers, a CRD is established after 5 s. */
 const STALLED_MS = 15_000;
+
+export const applyCrdsTask = defineTask({
+  role: "action",
+  schema: z.object({
+    do: z.literal("apply-crds"),
+    source: sourceSchema,
+    digest: z.string(),
+    /** Each CRD's name and served versions, for `review`. */
+    crds: z.array(z.string()),
+    patches: z.array(patchSchema).optional(),
+    adopt: z.boolean().optional(),
+  }),
+  run: (session, task, store) => applyCrds(session, store, task),
+  status: async ({ client }, { source }, names) => [
+    { check: `the CRDs of ${source.addon}`, verdict: await probeCrds(client, textsAt(names)) },
+  ],
+});
 
 export interface CrdsTask {
   readonly source: Source;
@@ -80,4 +105,16 @@ async function touch(client: Client, ref: ObjectRef): Promise<void> {
   for (const value of ["true", null]) {
     await client.patch(ref, { metadata: { annotations: { "cluster-addons/touched": value } } });
   }
+}
+
+async function probeCrds(client: ClusterReader, names: readonly string[]): Promise<Verdict> {
+  const refs = names.map((name) => ({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name }));
+  const crds = await getAll(client, refs);
+  const verdicts = refs.map((ref, index) => {
+    const crd = crds[index];
+    const editor = crd && crdEditor(crd);
+    const edited = editor ? failed(`spec.versions was changed with ${editor}`, REFRESH_REMEDY) : undefined;
+    return about(nameOf(ref), crd ? (edited ?? judge(crd)) : failed("missing", REFRESH_REMEDY));
+  });
+  return allOf(verdicts, "ready");
 }

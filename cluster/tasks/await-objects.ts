@@ -1,16 +1,18 @@
 /** One step of an add-on's install: its objects, then the requests that prove it. */
+
 import * as z from "zod";
 import { nameOf, refSchema } from "../../kube/object";
 import { ABSENT, about, allOf, failed, progressing, readyWith, type Verdict } from "../../kube/verdict";
 import { type Live, viewOf } from "../../kube/views";
-import type { Client } from "../api/client";
+import type { ClusterReader } from "../api/client";
 import { PROBED_BUILT_INS, probeBuiltIn } from "../objects/admission";
 import { resourceProbe } from "../objects/custom-resources";
 import { awaitLeader } from "../objects/leader";
 import { probeObjects } from "../objects/probes";
 import type { Session } from "../wait/session";
+import { defineTask } from "./descriptor";
 
-export const objectsTaskSchema = z.object({
+const objectsTaskSchema = z.object({
   do: z.literal("await-objects"),
   subject: z.string(),
   objects: z.array(refSchema),
@@ -33,13 +35,22 @@ const GONE = failed(
 
 export type ObjectsTask = z.output<typeof objectsTaskSchema>;
 
+export const awaitObjectsTask = defineTask({
+  role: "check",
+  schema: objectsTaskSchema,
+  run: awaitObjects,
+  look: ({ client }, task) => objectsProbe(client, task)(),
+  status: async ({ client }, task) => [{ check: task.subject, verdict: await objectsProbe(client, task)() }],
+  hasLiveResult: ({ secret }) => secret !== undefined,
+});
+
 export async function awaitObjects(session: Session, task: ObjectsTask): Promise<unknown> {
   const result = await session.wait.until(task.subject, objectsProbe(session.client, task));
   if (task.lease) await awaitLeader(session, task.subject, task.lease);
   return result;
 }
 
-export function objectsProbe(client: Client, task: ObjectsTask): () => Promise<Verdict<unknown>> {
+function objectsProbe(client: ClusterReader, task: ObjectsTask): () => Promise<Verdict<unknown>> {
   const probeResources = resourceProbe(client, task.resources ?? []);
   return async () => {
     const ifAbsent = task.applied ? GONE : ABSENT;

@@ -3,32 +3,51 @@
  * So each first creates a Lease that is named after the add-on's first object, which the API server grants only once.
  */
 
+import * as z from "zod";
 import { Failure } from "../../errors/failure";
 import { digestOf } from "../../kube/digest";
 import { textAt } from "../../kube/fields";
 import { markedStackOf } from "../../kube/marks";
-import { identityOf, type KubeObject, type ObjectRef, refTo } from "../../kube/object";
+import { identityOf, type KubeObject, type ObjectRef, refSchema, refTo } from "../../kube/object";
 import { FORBIDDEN, ifAllowed } from "../api/api-error";
 import type { Client } from "../api/client";
 import type { Session } from "../wait/session";
+import { defineTask } from "./descriptor";
 
 /** By then the objects exist, and their marks keep other stacks out. The Lease of a run that died blocks no longer. */
 const LEASE_SECONDS = 1800;
 const LEASES = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace: "default" };
 const HOLDER_LABEL = "cluster-addons/claimed-by";
 
-export interface Claimant {
+const claimantSchema = z.object({
   /** `<project>/<stack>`. */
-  readonly stack: string;
+  stack: z.string(),
   /** A stack may have several ClusterAddons. */
-  readonly component: string;
-}
+  component: z.string(),
+});
 
-export interface Claims extends Claimant {
+const claimsSchema = claimantSchema.extend({
   /** The stacks whose objects this one takes over. */
-  readonly succeeds: readonly string[];
-  readonly parts: readonly { readonly name: string; readonly firstObject: ObjectRef }[];
-}
+  succeeds: z.array(z.string()),
+  parts: z.array(z.object({ name: z.string(), firstObject: refSchema })),
+});
+
+type Claimant = z.output<typeof claimantSchema>;
+type Claims = z.output<typeof claimsSchema>;
+
+export const claimTask = defineTask({
+  role: "action",
+  schema: claimsSchema.extend({ do: z.literal("claim") }),
+  run: claimParts,
+  status: "none",
+});
+
+export const releaseClaimsTask = defineTask({
+  role: "teardown",
+  schema: claimantSchema.extend({ do: z.literal("release-claims") }),
+  run: releaseClaims,
+  status: "none",
+});
 
 export async function claimParts(session: Session, claims: Claims): Promise<void> {
   const { client, wait } = session;

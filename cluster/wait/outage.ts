@@ -6,7 +6,7 @@
 import { Failure } from "../../errors/failure";
 import { failed, progressing, ready } from "../../kube/verdict";
 import { hasReadyEndpoints } from "../objects/services";
-import type { Session } from "./session";
+import type { ReadOnlySession } from "./session";
 
 const MOST_RETRIES = 5;
 
@@ -28,7 +28,7 @@ const WEBHOOK_SERVICE = /Post "https:\/\/([a-z0-9-]+)\.([a-z0-9-]+)\.svc[:/]/;
 /** The webhook's pods may be gone for good, and a removal must not hang on them. */
 const WEBHOOK_WAIT_MS = 120_000;
 
-type Recovery = (session: Session) => Promise<unknown>;
+type Recovery = (session: ReadOnlySession) => Promise<unknown>;
 
 interface WebhookDown {
   readonly cause: "webhook";
@@ -55,7 +55,7 @@ export function isOutage(error: string): boolean {
  * Returns a function that takes a write's errors, newest first, and tells whether to repeat it, once that can succeed.
  * All writes that one outage hits share one wait.
  */
-export function outageRetries(open: () => Promise<Session>): (errors: readonly string[]) => Promise<boolean> {
+export function outageRetries(open: () => Promise<ReadOnlySession>): (errors: readonly string[]) => Promise<boolean> {
   const waiting = new Map<string, Promise<boolean>>();
   function shared(key: string, recovery: Recovery): Promise<boolean> {
     const wait =
@@ -76,7 +76,7 @@ export function outageRetries(open: () => Promise<Session>): (errors: readonly s
   };
 }
 
-async function recovers(session: Session, recovery: Recovery): Promise<boolean> {
+async function recovers(session: ReadOnlySession, recovery: Recovery): Promise<boolean> {
   try {
     await recovery(session);
     return true;
@@ -88,14 +88,14 @@ async function recovers(session: Session, recovery: Recovery): Promise<boolean> 
   }
 }
 
-function awaitApiServer({ client, wait }: Session): Promise<unknown> {
+function awaitApiServer({ client, wait }: ReadOnlySession): Promise<unknown> {
   wait.noteOutage();
   return wait.until("the API server", () => client.requireReady().then(() => ready("it is back")));
 }
 
 /** The pause is for what no status shows: a CA that is being injected, or a route to a new pod. */
 function awaitWebhook(
-  { client, wait }: Session,
+  { client, wait }: ReadOnlySession,
   { service, namespace }: WebhookDown,
   pauseMs: number,
 ): Promise<unknown> {

@@ -1,4 +1,4 @@
-import { Client } from "../api/client";
+import { Client, type ClusterReader } from "../api/client";
 import type { Connection } from "../api/kubeconfig";
 import { openTransport } from "../api/transport";
 import { type Network, systemNetwork } from "./network";
@@ -9,6 +9,11 @@ export interface Session {
   readonly client: Client;
   readonly network: Network;
   readonly wait: Wait;
+}
+
+/** What the preflight, the program's look and `status` get. */
+export interface ReadOnlySession extends Omit<Session, "client"> {
+  readonly client: ClusterReader;
 }
 
 export async function openSession(
@@ -23,7 +28,7 @@ export async function openSession(
 }
 
 /** Opens sessions that share one connection, so that a credential plugin runs once for them all. */
-export async function sharedSessions(connection: Connection, timeoutSeconds: number): Promise<() => Session> {
+export async function sharedSessions(connection: Connection, timeoutSeconds: number): Promise<() => ReadOnlySession> {
   const client = new Client(await openTransport(connection, () => timeoutSeconds * 1000));
   return () => {
     const wait = new Wait(systemClock, timeoutSeconds, () => {});

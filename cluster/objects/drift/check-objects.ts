@@ -3,15 +3,15 @@
 import { hasLostMark, holderOf, OWNER_ANNOTATION } from "../../../kube/marks";
 import { annotationOf, identityOf, type KubeObject, nameOf, refTo } from "../../../kube/object";
 import { failed, ready, type Verdict } from "../../../kube/verdict";
-import type { Client } from "../../api/client";
-import type { DeletionGuard } from "../../tasks/guard-deletion";
-import type { Finding } from "../../tasks/health";
+import type { ClusterReader } from "../../api/client";
+import type { Finding } from "../../tasks/descriptor";
+import type { DeletionGuard } from "../../tasks/guards";
 import { describeDrift, driftOf } from "./drift";
 import { type Pair, readPairs } from "./pairs";
 
 /** One finding for each object that has drifted, or one for them all. */
 export async function checkObjects(
-  client: Client,
+  client: ClusterReader,
   stored: readonly KubeObject[],
   guards: readonly DeletionGuard[],
 ): Promise<Finding[]> {

@@ -3,7 +3,7 @@
 import { listAt, mergeAt, textAt } from "../../../kube/fields";
 import { type KubeObject, refTo } from "../../../kube/object";
 import { FORBIDDEN, ifAllowed } from "../../api/api-error";
-import type { Client } from "../../api/client";
+import type { ClusterReader } from "../../api/client";
 import { getAll } from "../../api/get-all";
 import { isAtZero } from "./drift";
 
@@ -13,7 +13,7 @@ export interface Pair {
   readonly live: KubeObject | undefined;
 }
 
-export async function readPairs(client: Client, objects: readonly KubeObject[]): Promise<Pair[]> {
+export async function readPairs(client: ClusterReader, objects: readonly KubeObject[]): Promise<Pair[]> {
   const found = await getAll(client, objects.map(refTo));
   return Promise.all(
     objects.map(async (wanted, index) => {
@@ -27,7 +27,7 @@ export async function readPairs(client: Client, objects: readonly KubeObject[]):
  * The API server records no manager for a scaling to 0, so a person's looks like KEDA's. KEDA, like any autoscaler, leaves a
  * HorizontalPodAutoscaler, which is entered here as the manager of the replicas.
  */
-async function withAutoscaler(client: Client, workload: KubeObject): Promise<KubeObject> {
+async function withAutoscaler(client: ClusterReader, workload: KubeObject): Promise<KubeObject> {
   const { name, namespace } = workload.metadata;
   const all = await ifAllowed(
     client.list({ apiVersion: "autoscaling/v2", kind: "HorizontalPodAutoscaler", namespace }),

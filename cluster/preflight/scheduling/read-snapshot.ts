@@ -3,8 +3,8 @@
 import { groupKind, type KubeObject, type ObjectRef } from "../../../kube/object";
 import { type Live, viewsOf } from "../../../kube/views";
 import { FORBIDDEN, ifAllowed } from "../../api/api-error";
-import type { Client, Query } from "../../api/client";
-import type { Session } from "../../wait/session";
+import type { ClusterReader, Query } from "../../api/client";
+import type { ReadOnlySession } from "../../wait/session";
 import { Occupancy } from "./occupancy";
 import type { PlannedPods } from "./planned-pods";
 import { preemptsBelow, withRuntimeClass } from "./pod-classes";
@@ -28,7 +28,7 @@ const AUTOSCALER_STATUS: ObjectRef = {
 
 /** `objects` are the plan's, which may bring classes. Undefined where the user may not list nodes. */
 export async function takeSurvey(
-  session: Pick<Session, "client" | "wait">,
+  session: Pick<ReadOnlySession, "client" | "wait">,
   wanted: readonly PlannedPods[],
   objects: readonly KubeObject[],
 ): Promise<Survey | undefined> {
@@ -62,7 +62,7 @@ export async function takeSurvey(
 }
 
 /** Most of a node is its list of images and its managed fields, which are dropped page by page. */
-async function readNodes(client: Client): Promise<Live<"Node">[]> {
+async function readNodes(client: ClusterReader): Promise<Live<"Node">[]> {
   const nodes: Live<"Node">[] = [];
   for await (const page of client.pages(NODES)) {
     for (const { apiVersion, kind, metadata, spec, status } of viewsOf("Node", page)) {
@@ -76,7 +76,7 @@ async function readNodes(client: Client): Promise<Live<"Node">[]> {
 
 /** Returns why it stopped, if it did not count them all. */
 async function countPods(
-  { client, wait }: Pick<Session, "client" | "wait">,
+  { client, wait }: Pick<ReadOnlySession, "client" | "wait">,
   occupancy: Occupancy,
 ): Promise<string | undefined> {
   let counted = 0;
@@ -89,7 +89,7 @@ async function countPods(
   return undefined;
 }
 
-async function autoscalerDoubts(client: Client): Promise<string[]> {
+async function autoscalerDoubts(client: ClusterReader): Promise<string[]> {
   const [status, pools] = await Promise.all([
     ifAllowed(client.get(AUTOSCALER_STATUS)),
     ifAllowed(client.list(KARPENTER_POOLS)),
@@ -100,7 +100,7 @@ async function autoscalerDoubts(client: Client): Promise<string[]> {
 }
 
 /** The planned pods whose outcome exists. An outcome that the user may not read is assumed to exist. */
-async function withOutcome(client: Client, planned: readonly PlannedPods[]): Promise<PlannedPods[]> {
+async function withOutcome(client: ClusterReader, planned: readonly PlannedPods[]): Promise<PlannedPods[]> {
   const outcomes = await Promise.all(planned.map(({ outcome }) => outcome && ifAllowed(client.get(outcome))));
   return planned.filter((_, index) => outcomes[index] !== undefined);
 }

@@ -3,7 +3,7 @@ import { readStackState } from "../../../cli/stack-state";
 import { statusOf } from "../../../cli/status";
 import { statusTable } from "../../../cli/status-table";
 import { judgeCertificate } from "../../../cluster/site/renewal";
-import { checkAgain } from "../../../cluster/tasks/health";
+import { bindTask } from "../../../cluster/tasks/table";
 import { TASK_VARIABLE } from "../../../cluster/tasks/variables";
 import { refTo } from "../../../kube/object";
 import { failureOf } from "../fixtures/failures";
@@ -62,8 +62,7 @@ describe("status", () => {
   test("notices an address that is no longer the one in the outputs", async () => {
     const session = workingSite();
     const task = { do: "await-address", edge: session.site.edge, hosts: ["example.test"], probe: true };
-    const stateWith = async (address) =>
-      (await checkAgain(session, task, { result: [address], urn: "u" }))[0].verdict.state;
+    const stateWith = async (address) => (await bindTask(task).status(session, [address]))[0].verdict.state;
     expect([await stateWith(ADDRESS), await stateWith("192.0.2.99")]).toEqual(["ready", "failed"]);
   });
 });

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { describe, expect, test } from "vitest";
-import { assignmentSchema } from "../../../cluster/tasks/task";
+import { assignmentSchema } from "../../../cluster/tasks/table";
 import { readOutputs } from "../../../config/outputs";
 import { checkout } from "../../sandbox/checkout";
 import { deploy } from "./released-stacks";

@@ -6,7 +6,7 @@ import { MockMonitor, type Mocks } from "@pulumi/pulumi/runtime/mocks";
 import { getMonitor, waitForRPCs } from "@pulumi/pulumi/runtime/settings";
 import { withLocalStorage } from "@pulumi/pulumi/runtime/state";
 import { vi } from "vitest";
-import type { Assignment } from "../../../cluster/tasks/task";
+import type { Assignment } from "../../../cluster/tasks/table";
 import { fromVariables } from "../../../cluster/tasks/variables";
 import { ClusterAddons } from "../../../components";
 import { type Fields, fieldsAt } from "../../../kube/fields";

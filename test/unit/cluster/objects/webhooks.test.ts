@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { probeBuiltIn } from "../../../../cluster/objects/admission";
 import { probeObjects } from "../../../../cluster/objects/probes";
-import { runTask } from "../../../../cluster/tasks/run-task";
+import { bindTask } from "../../../../cluster/tasks/table";
 import { mergeAt } from "../../../../kube/fields";
 import { namespaceNamed, refTo } from "../../../../kube/object";
 import { failureOf } from "../../fixtures/failures";
@@ -56,7 +56,7 @@ describe("cert-manager", () => {
     const session = sessionWith((request) => (session.clock.elapsed < 20_000 ? UNTRUSTED() : both(request)));
     const objects = [refTo(session.api.put(workload("Deployment", "addon/webhook", { status: AVAILABLE })))];
     const probe = { addon: "cert-manager", namespace: "addon" };
-    await runTask(session, emptyStore(), { do: "await-objects", subject: "cert-manager", objects, probe });
+    await bindTask({ do: "await-objects", subject: "cert-manager", objects, probe }).run(session, emptyStore());
     expect(session.clock.slept()).toBeGreaterThanOrEqual(20_000);
     expect(session.lines).toEqual([expect.stringContaining("x509"), expect.stringContaining("both webhooks answered")]);
   });

@@ -1,7 +1,7 @@
 // Each test leaves a Challenge in one state for a whole run, and looks at what the run wrote and said.
 
 import { describe, expect, test } from "vitest";
-import { issueCertificate } from "../../../../cluster/tasks/issue-certificate";
+import { issueCertificate } from "../../../../cluster/site/issue-certificate";
 import { refTo } from "../../../../kube/object";
 import { failureOf } from "../../fixtures/failures";
 import { condition, object, warningAbout } from "../../fixtures/objects";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { awaitChallenges, releaseGatewayClass } from "../../../../cluster/tasks/drain";
+import { awaitChallenges, releaseGatewayClass } from "../../../../cluster/tasks/teardown";
 import { refTo } from "../../../../kube/object";
 import { failureOf } from "../../fixtures/failures";
 import { object } from "../../fixtures/objects";

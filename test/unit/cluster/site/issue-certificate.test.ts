@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { issueCertificate } from "../../../../cluster/tasks/issue-certificate";
+import { issueCertificate } from "../../../../cluster/site/issue-certificate";
 import { LETS_ENCRYPT } from "../../../../config/https";
 import { refTo } from "../../../../kube/object";
 import { failureOf } from "../../fixtures/failures";

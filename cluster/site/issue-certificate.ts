@@ -6,13 +6,13 @@ import { nameOf, type ObjectRef } from "../../kube/object";
 import { ABSENT, about, progressing, ready, type Verdict } from "../../kube/verdict";
 import { type Live, viewOf } from "../../kube/views";
 import type { Client } from "../api/client";
-import { ONLY_PRIVATE, passGate } from "../site/gate";
-import { type Issuance, readIssuance } from "../site/issuance";
-import { type FailedIssuance, isIssued, judgeIssuance } from "../site/issuance-judge";
-import { formatTime, heldBack, RETRIES_PER_RUN } from "../site/retry-budget";
-import { challengeUnsticker } from "../site/unstick-challenges";
-import type { Site } from "../site/visits";
 import type { Session } from "../wait/session";
+import { ONLY_PRIVATE, passGate } from "./gate";
+import { type Issuance, readIssuance } from "./issuance";
+import { type FailedIssuance, isIssued, judgeIssuance } from "./issuance-judge";
+import { formatTime, heldBack, RETRIES_PER_RUN } from "./retry-budget";
+import { challengeUnsticker } from "./unstick-challenges";
+import type { Site } from "./visits";
 
 export interface CertificateTask {
   readonly certificate: ObjectRef;

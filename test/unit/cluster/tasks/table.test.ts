@@ -1,9 +1,7 @@
 // Each task, from the text that a Command stores to its result, and again as `status` runs it.
 
 import { describe, expect, test } from "vitest";
-import { checkAgain } from "../../../../cluster/tasks/health";
-import { runTask } from "../../../../cluster/tasks/run-task";
-import { assignmentSchema } from "../../../../cluster/tasks/task";
+import { assignmentSchema, bindTask } from "../../../../cluster/tasks/table";
 import { refTo } from "../../../../kube/object";
 import { failureOf } from "../../fixtures/failures";
 import { condition, crd, ESTABLISHED, object, warningAbout } from "../../fixtures/objects";
@@ -22,9 +20,9 @@ function world(options = {}) {
   return {
     ...session,
     chain: { site: session.site, issuer: refTo(ISSUER), certificate: refTo(CERTIFICATE) },
-    run: (task) => runTask(session, emptyStore(), stored(task)),
+    run: (task) => bindTask(stored(task)).run(session, emptyStore()),
     states: async (task, result = null) => {
-      const findings = await checkAgain(session, stored(task), { result, urn: "it's" });
+      const findings = await bindTask(stored(task)).status(session, result);
       return findings.map(({ check, verdict }) => `${check}: ${verdict.state}`);
     },
   };

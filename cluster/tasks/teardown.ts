@@ -1,17 +1,52 @@
 /** Teardown's steps. Each keeps a finalizer from outliving the controller that would have removed it. */
 
+import * as z from "zod";
 import type { Finalizers } from "../../addons/descriptor";
-import { textsAt } from "../../kube/fields";
 import { GATEWAY_API } from "../../kube/kinds";
-import { type KubeObject, nameOf, type ObjectRef, refTo } from "../../kube/object";
+import { nameOf, type ObjectRef, refSchema } from "../../kube/object";
 import { failed, progressing, ready, type Verdict } from "../../kube/verdict";
 import { viewsOf } from "../../kube/views";
-import type { Client } from "../api/client";
+import { edgeTargetSchema } from "../../edges/descriptor";
+import { probeRelease } from "../edge/load-balancer";
+import { withoutFinalizers } from "../objects/finalizers";
 import { ACME_API, belongsTo } from "../site/issuance";
 import type { Session } from "../wait/session";
+import { defineTask } from "./descriptor";
 
 /** A healthy cert-manager needs a few seconds. A broken one must not hold the teardown up. */
 const CLEAN_UP_MS = 45_000;
+
+export const awaitChallengesTask = defineTask({
+  role: "teardown",
+  schema: z.object({ do: z.literal("await-challenges"), certificate: refSchema }),
+  run: (session, { certificate }) => awaitChallenges(session, certificate),
+  status: "none",
+});
+
+export const releaseClassTask = defineTask({
+  role: "teardown",
+  schema: z.object({ do: z.literal("release-class"), gatewayClass: refSchema }),
+  run: (session, { gatewayClass }) => releaseGatewayClass(session, gatewayClass),
+  status: "none",
+});
+
+export const awaitReleaseTask = defineTask({
+  role: "teardown",
+  schema: z.object({ do: z.literal("await-release"), edge: edgeTargetSchema }),
+  run: ({ client, wait }, { edge }) => wait.until("the load balancer's removal", () => probeRelease(client, edge)),
+  status: "none",
+});
+
+export const dropFinalizersTask = defineTask({
+  role: "teardown",
+  schema: z.object({
+    do: z.literal("drop-finalizers"),
+    domain: z.string(),
+    kinds: z.array(refSchema.pick({ apiVersion: true, kind: true })),
+  }),
+  run: dropFinalizers,
+  status: "none",
+});
 
 /** Gives cert-manager time to remove a deleted Certificate's solvers and DNS records, while the issuer is still there. */
 export async function awaitChallenges({ client, wait }: Session, { name, namespace }: ObjectRef): Promise<void> {
@@ -40,19 +75,10 @@ export async function releaseGatewayClass({ client, wait }: Session, ref: Object
 }
 
 /** Other teams' objects are kept. If they kept a removed controller's finalizer, their namespaces could never be deleted. */
-export async function dropFinalizers({ client, wait }: Session, { kinds, domain }: Finalizers): Promise<void> {
+async function dropFinalizers({ client, wait }: Session, { kinds, domain }: Finalizers): Promise<void> {
   await wait.retry(`the finalizers of ${domain}`, async () => {
     for (const object of (await Promise.all(kinds.map((kind) => client.list(kind)))).flat()) {
       if (await withoutFinalizers(client, object, domain)) wait.report(`Removed the finalizer from ${nameOf(object)}`);
     }
   });
-}
-
-/** Removes the finalizers of that domain, and returns whether there were any. */
-export async function withoutFinalizers(client: Client, object: KubeObject, domain: string): Promise<boolean> {
-  const all = textsAt(object, "metadata", "finalizers");
-  const finalizers = all.filter((finalizer) => !finalizer.includes(domain));
-  if (finalizers.length === all.length) return false;
-  await client.patch(refTo(object), { metadata: { finalizers, resourceVersion: object.metadata.resourceVersion } });
-  return true;
 }

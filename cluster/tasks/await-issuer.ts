@@ -1,15 +1,26 @@
 /** Waits for an issuer. cert-manager never repeats a registration that the CA refused, so this asks it to, once. */
 
+import * as z from "zod";
 import { conditionOf, isFalse, wordsOf } from "../../kube/conditions";
-import { nameOf, type ObjectRef } from "../../kube/object";
+import { nameOf, type ObjectRef, refSchema } from "../../kube/object";
 import { failed, progressing, type Verdict } from "../../kube/verdict";
 import { judge } from "../objects/judges";
 import { parseAcmeProblem } from "../site/acme-messages";
 import { formatTime } from "../site/retry-budget";
 import type { Session } from "../wait/session";
+import { defineTask } from "./descriptor";
 
 /** A second refusal does not change the status, so we assume one if nothing has changed after this long. */
 const ANSWER_MS = 10_000;
+
+export const awaitIssuerTask = defineTask({
+  role: "check",
+  schema: z.object({ do: z.literal("await-issuer"), issuer: refSchema }),
+  run: (session, { issuer }) => awaitIssuer(session, issuer),
+  look: async ({ client }, { issuer }) => judge(await client.get(issuer)),
+  status: async ({ client }, { issuer }) => [{ check: "the issuer", verdict: judge(await client.get(issuer)) }],
+  hasLiveResult: () => false,
+});
 
 export async function awaitIssuer({ client, wait }: Session, ref: ObjectRef): Promise<void> {
   let askedAt: number | undefined;

@@ -1,29 +1,62 @@
-/** Runs before Pulumi deletes a group of objects. The provider deletes by name, in whatever cluster it reaches. */
-
+/** The tasks that only refuse: a deletion that would do harm, a refresh in another cluster, and drift that a run has left. */
+import * as z from "zod";
 import { Failure } from "../../errors/failure";
 import { indentedList } from "../../errors/wording";
 import { hasLostMark, holderOf, markedStackOf } from "../../kube/marks";
-import { nameOf, type ObjectRef } from "../../kube/object";
+import { nameOf, refSchema } from "../../kube/object";
 import { ApiError } from "../api/api-error";
 import type { Client } from "../api/client";
 import { getAll } from "../api/get-all";
 import { clusterIdOf, requireSameCluster } from "../api/identity";
+import { driftFailure } from "../objects/drift/drift";
 import type { Session } from "../wait/session";
+import { defineTask } from "./descriptor";
 
-export interface DeletionGuard {
-  readonly clusterId: string;
+const deletionGuardSchema = z.object({
+  do: z.literal("guard-deletion"),
+  clusterId: z.string(),
   /** `<project>/<stack>`. */
-  readonly stack: string;
-  readonly objects: readonly ObjectRef[];
+  stack: z.string(),
+  objects: z.array(refSchema),
   /** These stay in the cluster when they leave the stack. */
-  readonly kept: readonly ObjectRef[];
+  kept: z.array(refSchema),
   /** Those of either list whose absence is no fault, by `identityOf`. */
-  readonly unchecked?: readonly string[];
+  unchecked: z.array(z.string()).optional(),
+});
+
+export type DeletionGuard = z.output<typeof deletionGuardSchema>;
+
+/** Runs before Pulumi deletes a group of objects. The provider deletes by name, in whatever cluster it reaches. */
+export const guardDeletionTask = defineTask({
+  role: "guard",
+  schema: deletionGuardSchema,
+  run: guardDeletion,
+  // `status` takes all guards together, with the objects in the state.
+  status: "none",
+});
+
+export const requireClusterTask = defineTask({
+  role: "guard",
+  schema: z.object({ do: z.literal("require-cluster"), clusterId: z.string() }),
+  run: (session, { clusterId }) => requireCluster(session, clusterId),
+  status: "none",
+});
+
+export const reportDriftTask = defineTask({
+  role: "guard",
+  schema: z.object({ do: z.literal("report-drift"), problems: z.array(z.string()) }),
+  run: (_session, { problems }) => Promise.reject(driftFailure(problems)),
+  status: "none",
+});
+
+async function requireCluster({ client, wait }: Session, clusterId: string): Promise<void> {
+  requireSameCluster(clusterId, await wait.retry("the cluster's ID", () => clusterIdOf(client)));
 }
 
-export async function guardDeletion({ client, wait }: Session, guard: DeletionGuard): Promise<void> {
+async function guardDeletion(session: Session, guard: DeletionGuard): Promise<void> {
+  const { client, wait } = session;
   if (await isGivenUp(client)) return wait.report("The cluster is unreachable, so Pulumi only forgets its objects.");
-  requireSameCluster(guard.clusterId, await wait.retry("the cluster's ID", () => clusterIdOf(client)));
+  await requireCluster(session, guard.clusterId);
   const live = await wait.retry("the objects' owners", () => getAll(client, guard.objects));
   const taken = live
     .filter((object) => object !== undefined)

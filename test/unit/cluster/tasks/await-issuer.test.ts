@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { awaitIssuer } from "../../../../cluster/tasks/register-issuer";
+import { awaitIssuer } from "../../../../cluster/tasks/await-issuer";
 import { refTo } from "../../../../kube/object";
 import { failureOf } from "../../fixtures/failures";
 import { condition, object } from "../../fixtures/objects";

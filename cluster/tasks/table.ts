@@ -1,0 +1,54 @@
+/** Every kind of task: what a Command resource asks of the runner. A task is stored in the state, so it holds no credential. */
+import * as z from "zod";
+import { Failure } from "../../errors/failure";
+import { clearJobsTask, copyCertificateTask } from "./adopt";
+import { applyCrdsTask } from "./apply-crds";
+import { awaitAddressTask } from "./await-address";
+import { awaitIssuerTask } from "./await-issuer";
+import { awaitObjectsTask } from "./await-objects";
+import { claimTask, releaseClaimsTask } from "./claims";
+import type { BoundTask } from "./descriptor";
+import { guardDeletionTask, reportDriftTask, requireClusterTask } from "./guards";
+import { issueCertificateTask, passGateTask, proveHttpsTask } from "./site-checks";
+import { awaitChallengesTask, awaitReleaseTask, dropFinalizersTask, releaseClassTask } from "./teardown";
+
+const TASKS = [
+  applyCrdsTask,
+  awaitAddressTask,
+  awaitChallengesTask,
+  awaitIssuerTask,
+  awaitObjectsTask,
+  awaitReleaseTask,
+  claimTask,
+  clearJobsTask,
+  copyCertificateTask,
+  dropFinalizersTask,
+  guardDeletionTask,
+  issueCertificateTask,
+  passGateTask,
+  proveHttpsTask,
+  releaseClaimsTask,
+  releaseClassTask,
+  reportDriftTask,
+  requireClusterTask,
+];
+
+export const assignmentSchema = z.object({
+  context: z.string(),
+  timeoutSeconds: z.number(),
+  task: z.union(TASKS.map(({ schema }) => schema)),
+});
+
+export type Assignment = z.output<typeof assignmentSchema>;
+export type Task = Assignment["task"];
+
+export function bindTask(task: Task): BoundTask {
+  const kind = TASKS.find(({ name }) => name === task.do);
+  if (kind) return kind.bind(task);
+  throw new Failure("bad-input", `There is no task ${task.do}.`, "give until the result of objectsReady.");
+}
+
+/** Undefined for a name that this release does not know. */
+export function roleOfTask(name: unknown): (typeof TASKS)[number]["role"] | undefined {
+  return TASKS.find((kind) => kind.name === name)?.role;
+}
