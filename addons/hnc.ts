@@ -8,7 +8,7 @@ import { CERT_MANAGER_API, WEBHOOK_CONFIGURATIONS } from "../kube/kinds";
 import { annotate, groupKind, groupOf, type KubeObject } from "../kube/object";
 import { listOf, shortName } from "../kube/value-schemas";
 import { progressing, ready, type Verdict } from "../kube/verdict";
-import { overrule } from "../transforms/annotations";
+import { forceConflicts } from "../transforms/annotations";
 import { withArgs } from "../transforms/containers";
 import { certManager } from "./cert-manager";
 import { type BuiltIn, PROBE_NAME, type ProbeClient } from "./descriptor";
@@ -109,7 +109,7 @@ function webhooksSparing(configuration: KubeObject, excluded: readonly string[])
   };
   const spared = { ...configuration, webhooks: listAt(configuration, "webhooks").filter(isFields).map(spare) };
   // The injector keeps the CA current from then on, and so shares that field with us.
-  return overrule(annotate(spared, { "cert-manager.io/inject-ca-from": `${NAMESPACE}/${CERTIFICATE}` }));
+  return forceConflicts(annotate(spared, { "cert-manager.io/inject-ca-from": `${NAMESPACE}/${CERTIFICATE}` }));
 }
 
 /** A lasting CA signs the serving certificate, so that a renewal never changes what the API server trusts. */

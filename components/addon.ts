@@ -1,5 +1,4 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Phase } from "../addons/descriptor";
 import { isCheckable } from "../cluster/objects/probes";
 import type { ObjectsTask } from "../cluster/tasks/await-objects";
 import type { Task } from "../cluster/tasks/table";
@@ -7,10 +6,11 @@ import type { AddonOutput } from "../config/outputs";
 import { servedVersions } from "../kube/crds";
 import { digestOf } from "../kube/digest";
 import { type Fields, isFields, listAt, mergeAt, withoutNulls } from "../kube/fields";
-import { isCustom, JOB } from "../kube/kinds";
+import { isCustom } from "../kube/kinds";
 import { groupKind, identityOf, isUnchecked, type KubeObject, refTo } from "../kube/object";
-import { type AddonPlan, finishedObjects, signsOfLife } from "../plan/addon/addon-plan";
+import { type AddonPlan, finishedObjects } from "../plan/addon/addon-plan";
 import { servedBy } from "../plan/addon/order";
+import { isJob, type Step, stepsOf } from "../plan/addon/steps";
 import { sourceForState } from "../sources/source";
 import { objectTransformation } from "../transforms/pulumi-adapter";
 import type { Cluster } from "./cluster";
@@ -31,10 +31,9 @@ export interface AddonArgs {
   readonly workloadsAfter: readonly pulumi.Resource[];
 }
 
-/** Given an object's fields as they are applied, those of them that are known only later. */
-type LateFields = (fields: Fields) => pulumi.Inputs | undefined;
+type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
 
-/** One add-on from its manifest, phase by phase. Each step waits for the one before, so teardown is the reverse. */
+/** One add-on. It walks the steps of its plan. */
 export class Addon extends pulumi.ComponentResource {
   /** Done once its CRDs are established. */
   readonly crds: readonly pulumi.Resource[];
@@ -53,7 +52,11 @@ export class Addon extends pulumi.ComponentResource {
   private readonly applied: Applied[] = [];
   /** How many of `applied` have a guard. */
   private guarded = 0;
-  private readonly checks: ReadinessCheck[] = [];
+  /** By step. */
+  private readonly checks = new Map<string, ReadinessCheck>();
+  private crdCommands: readonly pulumi.Resource[] = [];
+  /** During an adoption, it resolves once the earlier Jobs are gone. */
+  private jobsCleared: pulumi.Output<unknown> | undefined;
 
   /** @internal */
   constructor(
@@ -70,14 +73,13 @@ export class Addon extends pulumi.ComponentResource {
     const { plan } = args;
     this.last = args.after;
 
-    if (plan.theirs.length > 0) this.checkTheirs();
-    const ownCrds = this.applyCrds();
-    this.crds = ownCrds.length > 0 ? ownCrds : this.last;
-    if (plan.theirs.length === 0) this.install(ownCrds);
+    for (const step of stepsOf(plan)) this.last = this.take(step);
+    this.guard("rest");
 
+    this.crds = this.crdCommands.length > 0 ? this.crdCommands : plan.mode === "existing" ? this.last : args.after;
     this.ready = this.last;
-    const output = { ...(plan.theirs.length === 0 && { version: plan.source.version }), namespace: plan.namespace };
-    const results = this.checks.map(({ result }) => result);
+    const output = { ...(plan.mode === "installed" && { version: plan.source.version }), namespace: plan.namespace };
+    const results = [...this.checks.values()].map(({ result }) => result);
     this.output = pulumi.output([...results, ...this.ready.map(({ urn }) => urn)]).apply(() => output);
     const services = this.applied.filter(({ object }) => groupKind(object) === "Service");
     this.serviceRevision = pulumi
@@ -90,80 +92,76 @@ export class Addon extends pulumi.ComponentResource {
     this.registerOutputs();
   }
 
-  /** Large CRDs take the API server many seconds, so all that comes before the pods goes on beside them. */
-  private install(crds: readonly pulumi.Resource[]): void {
-    const { plan, workloadsAfter } = this.args;
-    const { name, namespace, webhookSecret } = plan;
-    this.apply("namespaces");
-    this.dropFinalizersAtTeardown();
-    this.apply("config");
-    const cleared = this.adopt();
-    const secret = webhookSecret ? { apiVersion: "v1", kind: "Secret", namespace, name: webhookSecret } : undefined;
-    const setup = this.check("setup", `the set-up of ${name}`, this.apply("setup", cleared), { secret });
-    this.last = [...this.last, ...crds, ...workloadsAfter];
-    // A Job may need the webhooks, so Jobs are awaited only after those.
-    const workloads = this.apply("workloads", cleared).filter(({ object }) => !isJob(object));
-    if (plan.objectsIn("webhooks").length + plan.objectsIn("late-jobs").length > 0) {
-      this.check("workloads", `the pods of ${name}`, workloads);
+  /** Registers a step's resources, and returns what the next step waits for. */
+  private take(step: Step): readonly pulumi.Resource[] {
+    const { cluster, plan, workloadsAfter } = this.args;
+    switch (step.kind) {
+      case "start-crds":
+        this.crdCommands = this.applyCrds();
+        return this.last;
+      case "await-crds":
+        return [...this.last, ...this.crdCommands, ...workloadsAfter];
+      case "apply":
+        return this.apply(step);
+      case "check":
+        return this.check(step);
+      case "check-existing":
+        return this.wait(
+          "existing",
+          { do: "await-objects", subject: plan.name, objects: [...step.objects], ...step.proofs },
+          [],
+        );
+      case "clear-jobs":
+        return this.clearJobs();
+      case "drop-finalizers": {
+        const task: Task = { do: "drop-finalizers", ...step.finalizers };
+        return [teardownCommand(`${this.name}-finalizers`, cluster, task, this.nextStep())];
+      }
     }
-    this.apply("late-services");
-    this.apply("webhooks", secret && setup && trusting(setup.result.apply((ca) => String(ca ?? ""))));
-    this.apply("late-jobs", cleared);
-    const lease = plan.lease
-      ? { apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace, name: plan.lease }
-      : undefined;
-    this.check("ready", name, this.applied, { probe: probeOf(plan), lease });
-    this.check("resources", `the custom resources of ${name}`, this.apply("resources"));
-    this.guard("rest");
   }
 
-  private checkTheirs(): void {
-    const { plan } = this.args;
-    const until = { subject: plan.name, objects: signsOfLife(plan).map(refTo), probe: probeOf(plan) };
-    this.wait("existing", { do: "await-objects", ...until }, []);
-  }
-
-  /** Its step comes first, and so runs last at teardown, when the controller and its webhooks are gone. */
-  private dropFinalizersAtTeardown(): void {
+  private clearJobs(): pulumi.Resource[] {
     const { cluster, plan } = this.args;
-    if (!plan.finalizers) return;
-    const task: Task = { do: "drop-finalizers", ...plan.finalizers };
-    this.last = [teardownCommand(`${this.name}-finalizers`, cluster, task, this.nextStep())];
-  }
-
-  /** Clears the earlier Jobs. Ours wait for that even in a preview, whose dry run would fail on those that are still there. */
-  private adopt(): LateFields | undefined {
-    const { cluster, plan } = this.args;
-    if (!plan.adopt) return undefined;
     const task: Task = { do: "clear-jobs", jobs: finishedObjects(plan).filter(isJob).map(refTo) };
     const command = runnerCommand(`${this.name}-adopt`, { cluster, task, triggers: [] }, this.nextStep());
-    const begun = resultOf(command);
-    this.last = [command];
-    cluster.adopting(servedBy(plan), begun);
-    return ({ apiVersion, kind, spec }) =>
-      apiVersion === "batch/v1" && kind === "Job" ? { spec: begun.apply(() => spec) } : undefined;
+    this.jobsCleared = resultOf(command);
+    cluster.adopting(servedBy(plan), this.jobsCleared);
+    return [command];
   }
 
   private nextStep(): ObjectOptions {
     return { parent: this, dependsOn: [...this.last] };
   }
 
-  private apply(phase: Phase, late?: LateFields): Applied[] {
+  private apply({ phase, objects, caFrom }: StepOf<"apply">): readonly pulumi.Resource[] {
     const { cluster, plan } = this.args;
-    const objects = plan.objectsIn(phase);
+    if (objects.length === 0) return this.last;
     if (Math.min(this.last.length, objects.length) > MOST_WITHOUT_MILESTONE) {
       this.last = [milestoneCommand(`${this.name}-before-${phase}`, this.nextStep())];
     }
     const options = this.nextStep();
     const applied = objects.map((object) => {
-      const lateFields = late?.(withoutNulls(plan.finish(object)));
+      const lateFields = this.lateFieldsOf(object, caFrom);
       // The transformation cannot see into an Output, so such an object is finished here.
       const given = lateFields ? plan.finish(object) : object;
       return { object, resource: new KubernetesObject(this.name, cluster, given, { ...options, lateFields }) };
     });
-    if (applied.length > 0) this.last = applied.map(({ resource }) => resource);
     this.applied.push(...applied);
-    return applied;
+    return applied.map(({ resource }) => resource);
+  }
+
+  /** The fields of an object that are known only once an earlier step has run. */
+  private lateFieldsOf(object: KubeObject, caFrom: string | undefined): pulumi.Inputs | undefined {
+    const finished = (): Fields => withoutNulls(this.args.plan.finish(object));
+    // A Job waits for its predecessor's removal even in a preview, whose dry run would fail on the Job that is still there.
+    if (this.jobsCleared && isJob(object)) return { spec: this.jobsCleared.apply(() => finished().spec) };
+    const ca = caFrom === undefined ? undefined : this.checks.get(caFrom)?.result;
+    if (!ca) return undefined;
+    // These webhooks trust their server from their first moment, and not only once an injector has run.
+    const webhooks = listAt(finished(), "webhooks").filter(isFields);
+    return {
+      webhooks: ca.apply((caBundle = "") => webhooks.map((one) => mergeAt(one, ["clientConfig"], { caBundle }))),
+    };
   }
 
   private applyCrds(): pulumi.Resource[] {
@@ -183,22 +181,18 @@ export class Addon extends pulumi.ComponentResource {
     return [runnerCommand(`${this.name}-crds`, args, this.nextStep())];
   }
 
-  private check(
-    step: string,
-    subject: string,
-    candidates: readonly Applied[],
-    proofs: Pick<ObjectsTask, "probe" | "secret" | "lease"> = {},
-  ): ReadinessCheck | undefined {
-    const guarded = candidates.filter(
-      ({ object }) => (isCheckable(object) || isCustom(object)) && !isUnchecked(object),
+  private check({ name, subject, objects: candidates, proofs }: StepOf<"check">): readonly pulumi.Resource[] {
+    const judged = new Set(
+      candidates.filter((object) => (isCheckable(object) || isCustom(object)) && !isUnchecked(object)),
     );
-    if (guarded.length === 0 && !proofs.probe && !proofs.secret) return undefined;
+    if (judged.size === 0 && !proofs.probe && !proofs.secret) return this.last;
+    const guarded = this.applied.filter(({ object }) => judged.has(object));
     const refs = guarded.map(({ object }) => refTo(object));
     const [objects, resources] = [refs.filter((ref) => !isCustom(ref)), refs.filter(isCustom)];
-    return this.wait(step, { do: "await-objects", subject, objects, resources, applied: true, ...proofs }, guarded);
+    return this.wait(name, { do: "await-objects", subject, objects, resources, applied: true, ...proofs }, guarded);
   }
 
-  private wait(step: string, until: ObjectsTask, guarded: readonly Applied[]): ReadinessCheck {
+  private wait(step: string, until: ObjectsTask, guarded: readonly Applied[]): ReadinessCheck[] {
     const { cluster, plan } = this.args;
     this.guard(step);
     const check = new ReadinessCheck(
@@ -213,9 +207,8 @@ export class Addon extends pulumi.ComponentResource {
       },
       this.nextStep(),
     );
-    this.last = [check];
-    this.checks.push(check);
-    return check;
+    this.checks.set(step, check);
+    return [check];
   }
 
   /** Guards the objects since the last guard. */
@@ -231,20 +224,4 @@ export class Addon extends pulumi.ComponentResource {
   private digestSoFar(): string {
     return digestOf(this.applied.map(({ object }) => this.args.plan.finish(object)));
   }
-}
-
-function probeOf({ probe, namespace = "" }: AddonPlan): ObjectsTask["probe"] {
-  return probe === undefined ? undefined : { addon: probe, namespace };
-}
-
-function isJob(object: KubeObject): boolean {
-  return groupKind(object) === JOB;
-}
-
-/** These webhooks trust their server from their first moment, and not only once an injector has run. */
-function trusting(ca: pulumi.Output<string>): LateFields {
-  return (configuration) => {
-    const webhooks = listAt(configuration, "webhooks").filter(isFields);
-    return { webhooks: ca.apply((caBundle) => webhooks.map((one) => mergeAt(one, ["clientConfig"], { caBundle }))) };
-  };
 }

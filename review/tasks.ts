@@ -24,7 +24,9 @@ export function runs({ role, before, after }: Change, task: string): boolean {
 }
 
 export function isCheckRun({ role, action, after }: Change): boolean {
-  return role === "runner" && action !== "delete" && roleOfTask(after.create) === "check";
+  // A preview may not know the task yet, and only a check waits for other resources' results.
+  const isCheck = Boolean(after.create) && (roleOfTask(after.create) ?? "check") === "check";
+  return role === "runner" && action !== "delete" && isCheck;
 }
 
 /** A Command's `update` input changes, and nothing else, when what it guards has drifted in the cluster. */

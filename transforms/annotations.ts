@@ -45,7 +45,7 @@ export function claim(object: KubeObject, owner: Owner, part: string): KubeObjec
 export const FORCE_ANNOTATION = "pulumi.com/patchForce";
 
 /** Wins every conflict with another field manager, such as kubectl's or Helm's. */
-export function overrule(object: KubeObject): KubeObject {
+export function forceConflicts(object: KubeObject): KubeObject {
   return isBareNamespace(object) ? object : annotate(object, { [FORCE_ANNOTATION]: "true" });
 }
 

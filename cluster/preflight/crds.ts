@@ -74,8 +74,8 @@ function versionOf(crd: KubeObject | undefined, annotation: string): semver.SemV
 
 function isDowngrade({ wanted, live }: CrdPair): boolean {
   const annotation = annotationOf(wanted, BUNDLE_VERSION) ? BUNDLE_VERSION : RELEASE_ANNOTATION;
-  const [ours, theirs] = [versionOf(wanted, annotation), versionOf(live, annotation)];
-  return ours !== null && theirs !== null && semver.lt(ours, theirs);
+  const [planned, present] = [versionOf(wanted, annotation), versionOf(live, annotation)];
+  return planned !== null && present !== null && semver.lt(planned, present);
 }
 
 function storageVersion(crd: KubeObject): string | undefined {
@@ -93,10 +93,10 @@ function versionGap({ wanted, live }: CrdPair): string[] {
 
 function gatewayApiGap(pair: CrdPair): string[] {
   if (!ESSENTIAL_GATEWAY_KINDS.includes(textAt(pair.wanted, "spec", "names", "kind") ?? "")) return [];
-  const [ours, theirs] = [versionOf(pair.wanted, BUNDLE_VERSION), versionOf(pair.live, BUNDLE_VERSION)];
-  const oldest = ours && `${ours.major}.${ours.minor}.0`;
-  if (oldest && theirs && semver.lt(theirs, oldest))
-    return [`Gateway API is v${theirs.version}, and v${oldest} or newer is needed`];
+  const [planned, present] = [versionOf(pair.wanted, BUNDLE_VERSION), versionOf(pair.live, BUNDLE_VERSION)];
+  const oldest = planned && `${planned.major}.${planned.minor}.0`;
+  if (oldest && present && semver.lt(present, oldest))
+    return [`Gateway API is v${present.version}, and v${oldest} or newer is needed`];
   return versionGap(pair);
 }
 

@@ -5,8 +5,8 @@ import type { ClusterReader } from "../api/client";
 
 /** An API server that is too old would take some of an add-on's CRDs, which are never deleted, and refuse the rest. */
 export async function inspectVersion(client: ClusterReader, addons: readonly AddonPlan[]): Promise<string[]> {
-  const limits = addons.flatMap(({ name, source, theirs }) => {
-    const oldest = theirs.length === 0 && BUILT_INS.get(name)?.oldestKubernetes?.get(source.version ?? "");
+  const limits = addons.flatMap(({ name, source, mode }) => {
+    const oldest = mode === "installed" && BUILT_INS.get(name)?.oldestKubernetes?.get(source.version ?? "");
     return oldest ? [{ name, version: source.version, oldest }] : [];
   });
   const running = limits.length > 0 && semver.coerce(await client.serverVersion());

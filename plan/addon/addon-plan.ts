@@ -12,7 +12,7 @@ import { groupKind, type KubeObject, nameOf, type Transform } from "../../kube/o
 import { skippedHookWarnings } from "../../sources/helm-hooks";
 import type { ManifestObject } from "../../sources/manifest";
 import type { Source } from "../../sources/source";
-import { claim, leaveWaitingToChecks, markCrd, overrule } from "../../transforms/annotations";
+import { claim, forceConflicts, leaveWaitingToChecks, markCrd } from "../../transforms/annotations";
 import { pullFrom } from "../../transforms/images";
 import { type Placement, place } from "../../transforms/placement";
 import { replicate } from "../../transforms/replicas";
@@ -48,8 +48,10 @@ export interface AddonPlan {
   readonly formerly: readonly string[];
   /** The runner reads the CRDs from the source again, and needs these to arrive at the same. */
   readonly crdPatches: readonly Patch[];
-  /** The manifest's objects where somebody else installs them. There is then none in any phase. */
-  readonly theirs: readonly KubeObject[];
+  /** An existing add-on is somebody else's. It is only checked, and has no object in any phase. */
+  readonly mode: "installed" | "existing";
+  /** The manifest's objects, for an existing add-on. */
+  readonly existingObjects: readonly KubeObject[];
   /** The objects that we apply, patched but not yet finished. */
   objectsIn(phase: Phase): readonly KubeObject[];
   /** Makes an object what is applied. The transformation, `render`, the preflight and the digests all use it. */
@@ -95,14 +97,15 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
     adopt: settings.adopt ?? false,
     formerly: settings.formerly ?? [],
     crdPatches: settings.patches?.filter((patch) => givenCrds.some((crd) => isTarget(patch, crd))) ?? [],
-    theirs: settings.existing ? given : [],
+    mode: settings.existing ? "existing" : "installed",
+    existingObjects: settings.existing ? given : [],
     objectsIn: (phase) => objects.filter((object) => phaseOf(object) === phase),
     finish: (object) => {
       if (travelsWithCrds(object)) return markCrd(object, source);
       const adjusted = pullFrom(builtIn?.adjust?.(object, stack.needs) ?? object, stack.settings.imageRegistry);
       const fitted = stack.settings.cluster.aks ? fitForAks(adjusted) : adjusted;
       const ours = claim(leaveWaitingToChecks(place(fitted, placement)), stack.owner, name);
-      return settings.adopt ? overrule(ours) : ours;
+      return settings.adopt ? forceConflicts(ours) : ours;
     },
     warnings: [
       ...(builtIn?.warning ? [builtIn.warning] : []),
@@ -132,10 +135,10 @@ function customise(
 const LASTING_KINDS = ["Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", API_SERVICE, CRD];
 
 /** What an existing add-on is checked by. Its Jobs may be gone, and its Gateway API may be another release's. */
-export function signsOfLife({ theirs }: AddonPlan): KubeObject[] {
+export function lastingObjects({ existingObjects }: AddonPlan): KubeObject[] {
   const ofGatewayApi = (object: KubeObject): boolean =>
     [GATEWAY_API_GROUP, "gateway.networking.x-k8s.io"].includes(textAt(object, "spec", "group") ?? "");
-  return theirs.filter((object) => LASTING_KINDS.includes(groupKind(object)) && !ofGatewayApi(object));
+  return existingObjects.filter((object) => LASTING_KINDS.includes(groupKind(object)) && !ofGatewayApi(object));
 }
 
 /** An add-on's objects as they are applied, in order. */

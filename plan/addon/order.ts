@@ -13,7 +13,7 @@ import type { AddonPlan } from "./addon-plan";
 type Waits = ReadonlyMap<string, string>;
 
 function crdsOf(addon: AddonPlan): KubeObject[] {
-  return [...addon.objectsIn("crds"), ...addon.theirs.filter(travelsWithCrds)];
+  return [...addon.objectsIn("crds"), ...addon.existingObjects.filter(travelsWithCrds)];
 }
 
 export function bringsGatewayApi(addon: AddonPlan): boolean {

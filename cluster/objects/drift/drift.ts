@@ -6,7 +6,7 @@ import { mergeAt, numberAt, valueAt } from "../../../kube/fields";
 import { holdingField, holdingsOf, type Manager } from "../../../kube/managed-fields";
 import { isBareNamespace, isKept, isShared } from "../../../kube/marks";
 import { annotate, annotationOf, groupKind, isUnchecked, type KubeObject } from "../../../kube/object";
-import { FORCE_ANNOTATION, overrule } from "../../../transforms/annotations";
+import { FORCE_ANNOTATION, forceConflicts } from "../../../transforms/annotations";
 import { type Difference, differencesOf } from "./differences";
 
 export interface Drift {
@@ -53,7 +53,7 @@ function isEdit(difference: Extract<Difference, { by: Manager }>, wanted: KubeOb
   const { change, path, by } = difference;
   if (by.role !== "person" || change === "contested") return false;
   if (change === "changed") return true;
-  // Labels, annotations and data keys that people add are theirs to keep, and so is what an adopted object came with.
+  // Labels, annotations and data keys that people add are left alone, and so is what an adopted object came with.
   const altersBehaviour = /^(spec|webhooks)\b/.test(path) && !/\.metadata\b/.test(path) && !isReplicas(difference);
   const isSinceOurs = (by.time ?? "") >= (ours?.time ?? "");
   // Pulumi's provider removes kubectl's fields at an update, and no other tool's.
@@ -121,7 +121,7 @@ export function restorationOf(
 export function withRestoration(object: KubeObject, restoration: Restoration | undefined): KubeObject {
   if (!restoration) return object;
   const { time, oneReplica } = restoration;
-  const stamped = overrule(time ? annotate(object, { [RESTORED_ANNOTATION]: time }) : object);
+  const stamped = forceConflicts(time ? annotate(object, { [RESTORED_ANNOTATION]: time }) : object);
   return oneReplica ? mergeAt(stamped, ["spec"], { replicas: 1 }) : stamped;
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { finishedObjects, signsOfLife } from "../../../plan/addon/addon-plan";
+import { finishedObjects, lastingObjects } from "../../../plan/addon/addon-plan";
 import { failureOf } from "../fixtures/failures";
 import { manifestOf } from "../fixtures/files";
 import { crd, object, workload } from "../fixtures/objects";
@@ -55,7 +55,7 @@ test("a patch that drops such a hook still passes", async () => {
 
 test("an existing add-on is not expected to have them", async () => {
   const { addons, warnings } = await planned([APP, workload("Deployment", "probe", on("test"))], { existing: true });
-  expect([signsOfLife(addons[0]).map(({ metadata }) => metadata.name), warnings]).toEqual([["web"], []]);
+  expect([lastingObjects(addons[0]).map(({ metadata }) => metadata.name), warnings]).toEqual([["web"], []]);
 });
 
 test("a manifest with nothing else is refused", async () => {

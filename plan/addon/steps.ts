@@ -1,0 +1,92 @@
+/** An add-on's install as a list of steps. Each waits for the one before, so teardown is the reverse. */
+import type { Finalizers, Phase } from "../../addons/descriptor";
+import { JOB } from "../../kube/kinds";
+import { groupKind, type KubeObject, type ObjectRef, refTo } from "../../kube/object";
+import { type AddonPlan, lastingObjects } from "./addon-plan";
+
+/** What a check asks for beyond its objects' status. */
+export interface Proofs {
+  /** A built-in's own requests. */
+  readonly probe?: { readonly addon: string; readonly namespace: string };
+  /** A serving certificate's Secret, which must be filled. */
+  readonly secret?: ObjectRef;
+  /** The Lease that one of the controller's pods should hold. */
+  readonly lease?: ObjectRef;
+}
+
+/** A `name` or a `phase` is part of a URN, and so never changes. */
+export type Step =
+  /** Large CRDs take the API server many seconds, so the steps up to `await-crds` run beside this one. */
+  | { readonly kind: "start-crds" }
+  | { readonly kind: "await-crds" }
+  /** With `caFrom`, the webhooks are created with the CA that the check of that name has found. */
+  | { readonly kind: "apply"; readonly phase: Phase; readonly objects: readonly KubeObject[]; readonly caFrom?: string }
+  /** Left out where none of its objects can be judged and it has no probe or Secret. */
+  | {
+      readonly kind: "check";
+      readonly name: string;
+      readonly subject: string;
+      readonly objects: readonly KubeObject[];
+      readonly proofs: Proofs;
+    }
+  | { readonly kind: "check-existing"; readonly objects: readonly ObjectRef[]; readonly proofs: Proofs }
+  /** Deletes the Jobs of an install that is being adopted, since a Job's pod cannot be changed. */
+  | { readonly kind: "clear-jobs" }
+  /** Does nothing until teardown. */
+  | { readonly kind: "drop-finalizers"; readonly finalizers: Finalizers };
+
+export function isJob(object: KubeObject): boolean {
+  return groupKind(object) === JOB;
+}
+
+export function stepsOf(addon: AddonPlan): Step[] {
+  const { name, namespace, webhookSecret, finalizers } = addon;
+  const probe = addon.probe === undefined ? undefined : { addon: addon.probe, namespace: namespace ?? "" };
+  if (addon.mode === "existing") {
+    return [{ kind: "check-existing", objects: lastingObjects(addon).map(refTo), proofs: { probe } }];
+  }
+  const secret = webhookSecret ? { apiVersion: "v1", kind: "Secret", namespace, name: webhookSecret } : undefined;
+  const lease = addon.lease
+    ? { apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace, name: addon.lease }
+    : undefined;
+  const apply = (phase: Phase, caFrom?: string): Step => ({
+    kind: "apply",
+    phase,
+    objects: addon.objectsIn(phase),
+    caFrom,
+  });
+  const check = (step: string, subject: string, objects: readonly KubeObject[], proofs: Proofs = {}): Step => ({
+    kind: "check",
+    name: step,
+    subject,
+    objects,
+    proofs,
+  });
+  // A Job may need the webhooks, so Jobs are awaited only after those.
+  const pods = addon.objectsIn("workloads").filter((object) => !isJob(object));
+  const holdsBack = addon.objectsIn("webhooks").length + addon.objectsIn("late-jobs").length > 0;
+
+  const install: Step[] = [
+    { kind: "start-crds" },
+    apply("namespaces"),
+    // This comes early, and so runs late at teardown, when the controller and its webhooks are gone.
+    ...(finalizers ? [{ kind: "drop-finalizers", finalizers } as const] : []),
+    apply("config"),
+    ...(addon.adopt ? [{ kind: "clear-jobs" } as const] : []),
+    apply("setup"),
+    check("setup", `the set-up of ${name}`, addon.objectsIn("setup"), { secret }),
+    { kind: "await-crds" },
+    apply("workloads"),
+    ...(holdsBack ? [check("workloads", `the pods of ${name}`, pods)] : []),
+    apply("late-services"),
+    apply("webhooks", secret && "setup"),
+    apply("late-jobs"),
+  ];
+  const installed = install.flatMap((step) => (step.kind === "apply" ? step.objects : []));
+  return [
+    ...install,
+    check("ready", name, installed, { probe, lease }),
+    apply("resources"),
+    check("resources", `the custom resources of ${name}`, addon.objectsIn("resources")),
+  ];
+}
