@@ -4,15 +4,15 @@ import * as pulumi from "@pulumi/pulumi";
 import { requireSameCluster } from "../cluster/api/identity";
 import { type StackDrift, UNKNOWN_DRIFT } from "../cluster/objects/drift/stack-drift";
 import type { Task } from "../cluster/tasks/table";
-import type { ReadOnlySession } from "../cluster/wait/session";
+import { outageRetries } from "../cluster/wait/outage";
+import { openSession, type ReadOnlySession } from "../cluster/wait/session";
 import { travelsWithCrds } from "../kube/crds";
 import { isShared, type Owner, stackName } from "../kube/marks";
 import { identityOf, type KubeObject, refTo } from "../kube/object";
 import { type Plan, partsOf } from "../plan/stack";
 import { type Access, readCluster } from "./access";
 import { Lookout } from "./lookout";
-import { withPlainErrors } from "./messages";
-import { outageHooks } from "./outage-hooks";
+import { warn, withPlainErrors } from "./messages";
 import { runnerInputs, teardownCommand } from "./runner-command";
 import { guardRefresh, recall } from "./stack-record";
 
@@ -106,7 +106,7 @@ export class Cluster extends pulumi.ComponentResource {
     const options = { parent: this, dependsOn: this.id.apply(() => []) };
     const released = teardownCommand(`${name}-release-claims`, this, { do: "release-claims", ...claimant }, options);
     const inputs = { ...runnerInputs({ cluster: this, task }), create: "claim" };
-    return [new Command(`${name}-claim`, inputs, { parent: this, dependsOn: [released] })];
+    return [new Command(`${name}-claim`, inputs, { parent: this, dependsOn: [released], deleteBeforeReplace: true })];
   }
 
   /** @internal Tells of an add-on that is being taken over. `begun` is unknown in a preview until it has been. */
@@ -125,4 +125,21 @@ export class Cluster extends pulumi.ComponentResource {
     const known = pulumi.unsecret(pulumi.all([this.kubeconfig ?? "", this.id]));
     return known.apply(([kubeconfig]) => readCluster({ context, kubeconfig }, read));
   }
+}
+
+interface OutageArgs {
+  readonly context: string;
+  readonly kubeconfig?: pulumi.Input<string>;
+  readonly timeoutSeconds: number;
+}
+
+/** Makes Pulumi repeat a write that met an outage of the API server or a webhook. A preview writes nothing, and Pulumi's mocks take no hooks. */
+function outageHooks(name: string, args: OutageArgs): pulumi.ResourceHookBinding | undefined {
+  if (pulumi.runtime.isDryRun() || !pulumi.runtime.hasEngine()) return undefined;
+  const { context, timeoutSeconds } = args;
+  const kubeconfig = new Promise<string>((resolve) => pulumi.output(args.kubeconfig ?? "").apply(resolve));
+  const shouldRetry = outageRetries(async () =>
+    openSession({ context, kubeconfig: await kubeconfig }, timeoutSeconds, warn),
+  );
+  return { onError: [new pulumi.ErrorHook(`${name}-outage-${context}`, ({ errors }) => shouldRetry(errors))] };
 }

@@ -72,6 +72,7 @@ interface Shapes {
   ReplicaSet: k8s.V1ReplicaSet;
   StatefulSet: k8s.V1StatefulSet;
   Job: k8s.V1Job;
+  HorizontalPodAutoscaler: k8s.V2HorizontalPodAutoscaler;
   Lease: k8s.V1Lease;
   EndpointSlice: k8s.V1EndpointSlice;
   Ingress: k8s.V1Ingress;
@@ -103,6 +104,7 @@ const GROUPS: Record<Kind, string> = {
   ReplicaSet: "apps",
   StatefulSet: "apps",
   Job: "batch",
+  HorizontalPodAutoscaler: "autoscaling",
   Lease: "coordination.k8s.io",
   EndpointSlice: "discovery.k8s.io",
   Ingress: "networking.k8s.io",

@@ -96,8 +96,8 @@ export function readYaml(text: string, file: string, schema: Schema = KUBERNETES
 function parse(chunk: string, file: string, firstLine: number, schema: Schema): unknown[] {
   const read = tryToLoad(chunk, schema);
   if (Array.isArray(read)) return read;
-  const mended = withFlowIndented(chunk, read, schema);
-  if (mended) return mended;
+  const reindented = withFlowIndented(chunk, read, schema);
+  if (reindented) return reindented;
   // The parser's own message quotes the file, which may hold secrets.
   throw new Failure(
     "bad-input",

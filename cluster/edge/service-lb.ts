@@ -11,7 +11,12 @@ import { proxyServices } from "../objects/services";
 
 const TAINT_REMEDY = `ServiceLB's pod must run on the proxy's node. It tolerates only CriticalAddonsOnly and what the Service's annotation ${SERVICE_LB}/tolerations lists, which an old k3s ignores.`;
 
-function partsOf(client: ClusterReader, { metadata }: KubeObject, apiVersion: string, kind: string): Promise<KubeObject[]> {
+function partsOf(
+  client: ClusterReader,
+  { metadata }: KubeObject,
+  apiVersion: string,
+  kind: string,
+): Promise<KubeObject[]> {
   const labelSelector = `${SERVICE_LB}/svcname=${metadata.name},${SERVICE_LB}/svcnamespace=${metadata.namespace}`;
   return client.list({ apiVersion, kind, labelSelector });
 }

@@ -18,12 +18,11 @@ import { type Findings, merged } from "./findings";
 import { inspectGatewayApi } from "./gateway-api";
 import { refuseReplacements, refuseUnprotectedVolumes } from "./kept";
 import { judgeOwnership, judgeSelectors } from "./ownership";
-import { inspectPrerequisites } from "./prerequisites";
+import { inspectPrerequisites, inspectVersion } from "./prerequisites";
 import { judgeCapacity } from "./scheduling/capacity";
 import { plannedPods } from "./scheduling/planned-pods";
-import { takeSurvey } from "./scheduling/read-snapshot";
+import { readSnapshot } from "./scheduling/read-snapshot";
 import { judgeScheduling } from "./scheduling/taints-and-selectors";
-import { inspectVersion } from "./version";
 
 /** Long enough for an API server's restart, short enough for a preview against a stopped cluster. */
 export const PREFLIGHT_SECONDS = 30;
@@ -89,8 +88,8 @@ async function inspectScheduling(session: ReadOnlySession, plan: Plan, parts: re
   const planned = plannedPods(plan, parts);
   if (planned.length === 0) return refusing([]);
   const objects = parts.flatMap((part) => part.objects);
-  const survey = await takeSurvey(session, planned, objects);
-  if (survey) return merged([judgeScheduling(survey), judgeCapacity(survey)]);
+  const snapshot = await readSnapshot(session, planned, objects);
+  if (snapshot) return merged([judgeScheduling(snapshot), judgeCapacity(snapshot)]);
   return { refusals: [], warnings: ["Scheduling and capacity are not checked: this user may not list nodes."] };
 }
 

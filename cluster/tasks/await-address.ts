@@ -1,7 +1,7 @@
 import * as z from "zod";
+import { edgeTargetSchema } from "../../edges/descriptor";
 import { textsAt } from "../../kube/fields";
 import { failed, type Verdict } from "../../kube/verdict";
-import { edgeTargetSchema } from "../../edges/descriptor";
 import { awaitAddress, probeAnyReply } from "../edge/address";
 import { probeAddress } from "../edge/probes";
 import { wakingController } from "../edge/wake-controller";

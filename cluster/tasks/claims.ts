@@ -6,9 +6,9 @@
 import * as z from "zod";
 import { Failure } from "../../errors/failure";
 import { digestOf } from "../../kube/digest";
-import { textAt } from "../../kube/fields";
 import { markedStackOf } from "../../kube/marks";
 import { identityOf, type KubeObject, type ObjectRef, refSchema, refTo } from "../../kube/object";
+import { viewOf } from "../../kube/views";
 import { FORBIDDEN, ifAllowed } from "../api/api-error";
 import type { Client } from "../api/client";
 import type { Session } from "../wait/session";
@@ -77,10 +77,10 @@ async function claim(client: Client, claims: Claims, firstObject: ObjectRef): Pr
   if (live && markedStackOf(live) === stack) return undefined;
   const now = await client.serverTime();
   const wanted = leaseFor(firstObject, claims, now);
-  const lease = await client.get(refTo(wanted));
+  const lease = viewOf("Lease", await client.get(refTo(wanted)));
   if (lease) {
-    const holder = textAt(lease, "spec", "holderIdentity") ?? "";
-    const expired = now - Date.parse(textAt(lease, "spec", "acquireTime") ?? "") > LEASE_SECONDS * 1000;
+    const holder = lease.spec?.holderIdentity ?? "";
+    const expired = now - Date.parse(lease.spec?.acquireTime ?? "") > LEASE_SECONDS * 1000;
     if (holder !== stack && !succeeds.includes(holder) && !expired) return holder;
     await client.delete(lease);
   }

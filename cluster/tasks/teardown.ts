@@ -2,11 +2,11 @@
 
 import * as z from "zod";
 import type { Finalizers } from "../../addons/descriptor";
+import { edgeTargetSchema } from "../../edges/descriptor";
 import { GATEWAY_API } from "../../kube/kinds";
 import { nameOf, type ObjectRef, refSchema } from "../../kube/object";
 import { failed, progressing, ready, type Verdict } from "../../kube/verdict";
 import { viewsOf } from "../../kube/views";
-import { edgeTargetSchema } from "../../edges/descriptor";
 import { probeRelease } from "../edge/load-balancer";
 import { withoutFinalizers } from "../objects/finalizers";
 import { ACME_API, belongsTo } from "../site/issuance";

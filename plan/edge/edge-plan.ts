@@ -42,7 +42,7 @@ export function planEdge(
       placement: controller?.placement ?? stack.placement,
       replicas: controller?.replicas ?? 1,
       imageRegistry: stack.imageRegistry,
-      ownController: controller?.theirs.length === 0,
+      ownController: controller?.mode === "installed",
     },
     canaryPod: () => canaryPodOf(addons.find((addon) => addon.name === "cert-manager")),
   });
@@ -82,7 +82,7 @@ function servedSite({ name, settings: { hosts, secretName } }: SiteEntry): Serve
 function canaryPodOf(certManager: AddonPlan | undefined): CanaryPod {
   const image =
     certManager &&
-    solverImageIn([...certManager.objectsIn("workloads"), ...certManager.theirs].map(certManager.finish));
+    solverImageIn([...certManager.objectsIn("workloads"), ...certManager.existingObjects].map(certManager.finish));
   if (certManager && image) return { image, placement: certManager.placement };
   throw new Failure(
     "bad-input",

@@ -1,7 +1,8 @@
 /** Reads the live objects that a plan or a state names. */
 
-import { listAt, mergeAt, textAt } from "../../../kube/fields";
+import { listAt, mergeAt } from "../../../kube/fields";
 import { type KubeObject, refTo } from "../../../kube/object";
+import { viewsOf } from "../../../kube/views";
 import { FORBIDDEN, ifAllowed } from "../../api/api-error";
 import type { ClusterReader } from "../../api/client";
 import { getAll } from "../../api/get-all";
@@ -32,10 +33,9 @@ async function withAutoscaler(client: ClusterReader, workload: KubeObject): Prom
   const all = await ifAllowed(
     client.list({ apiVersion: "autoscaling/v2", kind: "HorizontalPodAutoscaler", namespace }),
   );
-  const targets = (autoscaler: KubeObject): boolean =>
-    textAt(autoscaler, "spec", "scaleTargetRef", "kind") === workload.kind &&
-    textAt(autoscaler, "spec", "scaleTargetRef", "name") === name;
-  if (all === FORBIDDEN || !all.some(targets)) return workload;
+  const targets =
+    all === FORBIDDEN ? [] : viewsOf("HorizontalPodAutoscaler", all).map(({ spec }) => spec?.scaleTargetRef);
+  if (!targets.some((target) => target?.kind === workload.kind && target.name === name)) return workload;
   const entry = { manager: "its autoscaler", subresource: "scale", fieldsV1: { "f:spec": { "f:replicas": {} } } };
   return mergeAt(workload, ["metadata"], { managedFields: [...listAt(workload, "metadata", "managedFields"), entry] });
 }

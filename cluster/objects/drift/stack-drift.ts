@@ -1,11 +1,11 @@
 /** What the preflight's reads tell of a whole stack's drift. Pure, and it keeps no live object. */
 
 import { RELEASE_ANNOTATION, travelsWithCrds } from "../../../kube/crds";
-import { textAt } from "../../../kube/fields";
 import { CRD, GATEWAY_API_GROUP } from "../../../kube/kinds";
 import { holdingField, holdingsOf } from "../../../kube/managed-fields";
 import { isShared, markedStackOf } from "../../../kube/marks";
 import { annotationOf, groupKind, identityOf, type KubeObject, nameOf } from "../../../kube/object";
+import { viewOf } from "../../../kube/views";
 import { judge } from "../judges";
 import { type Drift, driftOf, type Restoration, restorationOf } from "./drift";
 import type { Pair } from "./pairs";
@@ -48,7 +48,11 @@ export function stackDriftOf(all: readonly Pair[], staleCrds: readonly string[],
 /** The tool with which a person has changed the versions or schemas of a CRD that we applied. */
 export function crdEditor(crd: KubeObject): string | undefined {
   // The Gateway API is every controller's, and its owner may upgrade it by hand.
-  if (!annotationOf(crd, RELEASE_ANNOTATION) || textAt(crd, "spec", "group") === GATEWAY_API_GROUP) return undefined;
+  if (
+    !annotationOf(crd, RELEASE_ANNOTATION) ||
+    viewOf("CustomResourceDefinition", crd).spec?.group === GATEWAY_API_GROUP
+  )
+    return undefined;
   const holders = holdingField(holdingField(holdingsOf(crd), "spec"), "versions").map(({ manager }) => manager);
   return holders.every(({ role }) => role === "person") ? holders[0]?.name : undefined;
 }

@@ -8,7 +8,7 @@ import type { Leaving, NodeRoom } from "./occupancy";
 import { atRisk, type Demand, neededBy, nodesOf, type Shortage, type Space, shortagesOf } from "./packing";
 import type { PlannedPods } from "./planned-pods";
 import { requestsOf } from "./requests";
-import { doubtsAbout, runningCount, type Survey } from "./snapshot";
+import { doubtsAbout, runningCount, type Snapshot } from "./snapshot";
 
 const RESOURCE_WORDS: Record<Resource, string> = { cpu: "CPU", memory: "memory", pods: "pod slots" };
 const LEAVING_WORDS: Record<Leaving, string> = {
@@ -26,16 +26,16 @@ interface Candidate {
   readonly opening: readonly NodeRoom[];
 }
 
-export function judgeCapacity(survey: Survey): Findings {
-  if (survey.uncounted) return { refusals: [], warnings: [`Capacity is not checked: ${survey.uncounted}.`] };
-  const all = survey.planned.map((pods) => candidateOf(pods, survey.rooms));
+export function judgeCapacity(snapshot: Snapshot): Findings {
+  if (snapshot.uncounted) return { refusals: [], warnings: [`Capacity is not checked: ${snapshot.uncounted}.`] };
+  const all = snapshot.planned.map((pods) => candidateOf(pods, snapshot.rooms));
   const isReadable = ({ requests }: Candidate): boolean => Number.isFinite(requests.cpu + requests.memory);
   const unreadable = all
     .filter((candidate) => !isReadable(candidate))
     .map(({ pods }) => `Capacity is not checked for ${pods.name}: a request or limit is not a quantity.`);
   // The scheduling check reports the pods that fit no node at all.
   const candidates = all.filter((each) => isReadable(each) && each.open.length + each.opening.length > 0);
-  const { refusals, warnings } = judgeCandidates(candidates, survey);
+  const { refusals, warnings } = judgeCandidates(candidates, snapshot);
   return { refusals, warnings: [...unreadable, ...warnings] };
 }
 
@@ -50,21 +50,21 @@ function candidateOf(pods: PlannedPods, rooms: readonly NodeRoom[]): Candidate {
   return { pods, requests: requestsOf(pods.spec), open, opening };
 }
 
-function judgeCandidates(candidates: readonly Candidate[], survey: Survey): Findings {
-  const missing = demandsNow(candidates, survey);
+function judgeCandidates(candidates: readonly Candidate[], snapshot: Snapshot): Findings {
+  const missing = demandsNow(candidates, snapshot);
   const risky = atRisk(missing);
   if (risky.length === 0) return { refusals: [], warnings: [] };
-  const shortages = concurrentSets(demandsAtBest(candidates, survey), survey).flatMap(shortagesOf);
+  const shortages = concurrentSets(demandsAtBest(candidates, snapshot), snapshot).flatMap(shortagesOf);
   if (shortages.length === 0) {
     const demands = missing.filter(({ pods }) => risky.includes(pods));
-    return { refusals: [], warnings: [describeRisk(demands, missing, candidates, survey)] };
+    return { refusals: [], warnings: [describeRisk(demands, missing, candidates, snapshot)] };
   }
   const found = shortages
     // A shortage shows again in each later set that has the same pods. It is reported once.
     .filter(({ demands }, index) => !shortages.slice(0, index).some((earlier) => overlap(earlier.demands, demands)))
     .map((shortage) =>
       refuseUnless(
-        shortage.demands.flatMap(({ pods }) => doubtsAbout(pods, survey)),
+        shortage.demands.flatMap(({ pods }) => doubtsAbout(pods, snapshot)),
         describeShortage(shortage),
       ),
     );
@@ -77,7 +77,7 @@ function overlap(some: readonly Demand[], others: readonly Demand[]): boolean {
 
 /** Gives every room one Space, which the demands share. */
 function spacesBy(
-  { rooms }: Survey,
+  { rooms }: Snapshot,
   free: (room: NodeRoom) => Amounts,
 ): (some: readonly NodeRoom[]) => ReadonlySet<Space> {
   const spaces = new Map(rooms.map((room) => [room, { name: room.node.metadata.name, free: free(room) }]));
@@ -85,30 +85,30 @@ function spacesBy(
 }
 
 /** The pods that are not running yet, against what is free if nothing leaves. */
-function demandsNow(candidates: readonly Candidate[], survey: Survey): Demand[] {
-  const spacesOf = spacesBy(survey, (room) => room.freeNow());
+function demandsNow(candidates: readonly Candidate[], snapshot: Snapshot): Demand[] {
+  const spacesOf = spacesBy(snapshot, (room) => room.freeNow());
   return candidates
     .map(({ pods, requests, open, opening }): Demand => {
       const rooms = open.length > 0 ? open : opening;
       if (pods.life !== "daemon")
-        return { pods, requests, count: pods.count - runningCount(pods, survey), nodes: spacesOf(rooms) };
+        return { pods, requests, count: pods.count - runningCount(pods, snapshot), nodes: spacesOf(rooms) };
       return { pods, requests, count: 1, nodes: spacesOf(rooms.filter(({ running }) => !running.has(pods))) };
     })
     .filter(({ count, nodes }) => count > 0 && nodes.size > 0);
 }
 
 /** All pods as if none were running, since an update may move them, against all the room that can come free. */
-function demandsAtBest(candidates: readonly Candidate[], survey: Survey): Demand[] {
-  const spacesOf = spacesBy(survey, (room) => room.freeAtBest());
+function demandsAtBest(candidates: readonly Candidate[], snapshot: Snapshot): Demand[] {
+  const spacesOf = spacesBy(snapshot, (room) => room.freeAtBest());
   return candidates.map(({ pods, requests, open, opening }) => {
-    const held = survey.rooms.filter(({ running }) => running.has(pods));
+    const held = snapshot.rooms.filter(({ running }) => running.has(pods));
     const rooms = pods.life === "daemon" ? open : [...open, ...opening, ...held];
     return { pods, requests, count: pods.count, nodes: spacesOf(rooms) };
   });
 }
 
 /** The sets of pods that have to run at the same time for `up` to succeed. */
-function concurrentSets(demands: readonly Demand[], { ranBefore }: Survey): Demand[][] {
+function concurrentSets(demands: readonly Demand[], { ranBefore }: Snapshot): Demand[][] {
   const staying = demands.filter(({ pods }) => pods.life === "lasting" || pods.life === "daemon");
   const turns = demands
     .filter(({ pods }) => pods.life === "brief" && !ranBefore.has(pods))
@@ -134,7 +134,7 @@ function describeRisk(
   risky: readonly Demand[],
   missing: readonly Demand[],
   candidates: readonly Candidate[],
-  { ranBefore, doubts }: Survey,
+  { ranBefore, doubts }: Snapshot,
 ): string {
   const nodes = nodesOf(risky);
   const sharing = missing.filter((demand) => [...demand.nodes].some((node) => nodes.has(node)));

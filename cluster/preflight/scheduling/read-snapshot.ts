@@ -8,7 +8,7 @@ import type { ReadOnlySession } from "../../wait/session";
 import { Occupancy } from "./occupancy";
 import type { PlannedPods } from "./planned-pods";
 import { preemptsBelow, withRuntimeClass } from "./pod-classes";
-import type { Survey } from "./snapshot";
+import type { Snapshot } from "./snapshot";
 
 /** Counting stops this long before the preflight's deadline, so that a large cluster is no reason to fail. */
 const RESERVE_MS = 8000;
@@ -27,11 +27,11 @@ const AUTOSCALER_STATUS: ObjectRef = {
 };
 
 /** `objects` are the plan's, which may bring classes. Undefined where the user may not list nodes. */
-export async function takeSurvey(
+export async function readSnapshot(
   session: Pick<ReadOnlySession, "client" | "wait">,
   wanted: readonly PlannedPods[],
   objects: readonly KubeObject[],
-): Promise<Survey | undefined> {
+): Promise<Snapshot | undefined> {
   const { client } = session;
   const classes = async (query: Query): Promise<KubeObject[]> => [
     ...objects.filter((object) => groupKind(object) === groupKind(query)),

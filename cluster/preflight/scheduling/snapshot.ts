@@ -4,7 +4,7 @@ import { textAt } from "../../../kube/fields";
 import type { NodeRoom } from "./occupancy";
 import type { PlannedPods } from "./planned-pods";
 
-export interface Survey {
+export interface Snapshot {
   /** As admission will leave them. */
   readonly planned: readonly PlannedPods[];
   /** Brief pods whose outcome exists. */
@@ -16,11 +16,11 @@ export interface Survey {
   readonly doubts: readonly string[];
 }
 
-export function runningCount(pods: PlannedPods, { rooms }: Survey): number {
+export function runningCount(pods: PlannedPods, { rooms }: Snapshot): number {
   return rooms.reduce((sum, { running }) => sum + (running.get(pods) ?? 0), 0);
 }
 
-export function doubtsAbout({ spec }: PlannedPods, { doubts }: Survey): string[] {
+export function doubtsAbout({ spec }: PlannedPods, { doubts }: Snapshot): string[] {
   const scheduler = textAt(spec, "schedulerName") || "default-scheduler";
   return [...doubts, ...(scheduler === "default-scheduler" ? [] : [`the scheduler ${scheduler} has rules of its own`])];
 }

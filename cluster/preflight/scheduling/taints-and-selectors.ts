@@ -6,7 +6,7 @@ import type { Live } from "../../../kube/views";
 import { type Findings, merged, refuseUnless } from "../findings";
 import { type Obstacle, obstacles } from "./node-fit";
 import type { PlannedPods } from "./planned-pods";
-import { doubtsAbout, runningCount, type Survey } from "./snapshot";
+import { doubtsAbout, runningCount, type Snapshot } from "./snapshot";
 
 /** Pods that fit no node for the same reasons, and so share a message. */
 interface Stuck {
@@ -18,11 +18,11 @@ interface Stuck {
   readonly doubts: readonly string[];
 }
 
-export function judgeScheduling(survey: Survey): Findings {
-  const nodes = survey.rooms.map(({ node }) => node);
+export function judgeScheduling(snapshot: Snapshot): Findings {
+  const nodes = snapshot.rooms.map(({ node }) => node);
   const warnings: string[] = [];
   const stuck = new Map<string, Stuck & { readonly names: readonly string[] }>();
-  for (const pods of survey.planned) {
+  for (const pods of snapshot.planned) {
     const perNode = nodes.map((node) => obstacles(pods.spec, node, pods.life === "daemon"));
     if (perNode.some((found) => found.length === 0)) continue;
     const clearing = perNode.find((found) => found.every(({ transient }) => transient));
@@ -36,8 +36,8 @@ export function judgeScheduling(survey: Survey): Findings {
       why: tally(perNode.map((found) => found.map(({ words }) => words).join(", and "))),
       reasons: [...new Set(perNode.flat().map(({ reason }) => reason))].sort(),
       doubts: [
-        ...doubtsAbout(pods, survey),
-        ...(isSettled(pods, survey) ? ["no new pod may be needed"] : []),
+        ...doubtsAbout(pods, snapshot),
+        ...(isSettled(pods, snapshot) ? ["no new pod may be needed"] : []),
         ...(fitsByResources(pods, nodes)
           ? ["the API server may add a toleration for the resource that it asks for"]
           : []),
@@ -56,8 +56,8 @@ export function judgeScheduling(survey: Survey): Findings {
 }
 
 /** A cordon or a taint that came later does not stop pods that run already, or have run. */
-function isSettled(pods: PlannedPods, survey: Survey): boolean {
-  return survey.ranBefore.has(pods) || runningCount(pods, survey) >= pods.count;
+function isSettled(pods: PlannedPods, snapshot: Snapshot): boolean {
+  return snapshot.ranBefore.has(pods) || runningCount(pods, snapshot) >= pods.count;
 }
 
 /** The admission plugin ExtendedResourceToleration lets a pod that asks for a GPU past the taint of that name. */

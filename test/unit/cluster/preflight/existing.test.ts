@@ -12,7 +12,7 @@ const EXISTING = { ...SYSTEM_POOL, addons: { "cert-manager": { existing: true } 
 
 async function clusterWithTheirs(change = (object) => object) {
   const api = taintedCluster().serve(CERT_MANAGER_KINDS);
-  api.put(...(await planOf(EXISTING)).addons[0].theirs.map(change));
+  api.put(...(await planOf(EXISTING)).addons[0].existingObjects.map(change));
   return api;
 }
 const look = async (api, settings) => preflight(standInSession({ api }), await planOf(settings));
