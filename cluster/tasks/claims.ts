@@ -9,14 +9,17 @@ import { digestOf } from "../../kube/digest";
 import { markedStackOf } from "../../kube/marks";
 import { identityOf, type KubeObject, type ObjectRef, refSchema, refTo } from "../../kube/object";
 import { viewOf } from "../../kube/views";
-import { FORBIDDEN, ifAllowed } from "../api/api-error";
+import { ApiError } from "../api/api-error";
 import type { Client } from "../api/client";
 import type { Session } from "../wait/session";
 import { defineTask } from "./descriptor";
 
 /** By then the objects exist, and their marks keep other stacks out. The Lease of a run that died blocks no longer. */
 const LEASE_SECONDS = 1800;
-const LEASES = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace: "default" };
+/** Admission webhooks usually spare kube-system. */
+const LEASES = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace: "kube-system" };
+/** Forbidden, and Invalid, with which an admission policy denies. */
+const REFUSALS = [403, 422];
 const HOLDER_LABEL = "cluster-addons/claimed-by";
 
 const claimantSchema = z.object({
@@ -50,15 +53,13 @@ export const releaseClaimsTask = defineTask({
 });
 
 export async function claimParts(session: Session, claims: Claims): Promise<void> {
-  const { client, wait } = session;
   await releaseClaims(session, claims);
   // In one order for every stack, so that of two rivals one gets all.
   const parts = claims.parts.toSorted((a, b) => (identityOf(a.firstObject) < identityOf(b.firstObject) ? -1 : 1));
   for (const { name, firstObject } of parts) {
-    const rival = await wait.retry(`the claim on ${name}`, () => ifAllowed(claim(client, claims, firstObject)));
-    if (rival === FORBIDDEN) {
-      return wait.report("This login may not create Leases in default, so another stack's first run would go unseen.");
-    }
+    const rival = await unlessRefused(session, `the claim on ${name}`, () =>
+      claim(session.client, claims, firstObject),
+    );
     if (rival === undefined) continue;
     await releaseClaims(session, claims);
     throw new Failure(
@@ -88,12 +89,25 @@ async function claim(client: Client, claims: Claims, firstObject: ObjectRef): Pr
   return undefined;
 }
 
-export async function releaseClaims({ client, wait }: Session, claimant: Claimant): Promise<void> {
-  await wait.retry("the stack's claims", async () => {
-    const leases = await ifAllowed(client.list({ ...LEASES, labelSelector: `${HOLDER_LABEL}=${labelFor(claimant)}` }));
-    // A login that may not list Leases has made none.
-    for (const lease of leases === FORBIDDEN ? [] : leases) await client.delete(lease);
+export async function releaseClaims(session: Session, claimant: Claimant): Promise<void> {
+  const { client } = session;
+  await unlessRefused(session, "the release of the stack's claims", async () => {
+    const leases = await client.list({ ...LEASES, labelSelector: `${HOLDER_LABEL}=${labelFor(claimant)}` });
+    for (const lease of leases) await client.delete(lease);
   });
+}
+
+/** A policy or a broken webhook may refuse Leases. Failing here would also stop the run that repairs that webhook. */
+function unlessRefused<T>({ wait }: Session, subject: string, work: () => Promise<T>): Promise<T | undefined> {
+  return wait.retry(subject, () =>
+    work().catch((error: unknown) => {
+      if (!(error instanceof ApiError) || !(error.webhook || REFUSALS.includes(error.status ?? 0))) throw error;
+      wait.report(
+        `Going on without ${subject}, which only keeps out a stack that starts at the same moment: ${error.message}`,
+      );
+      return undefined;
+    }),
+  );
 }
 
 function leaseName(firstObject: ObjectRef): string {

@@ -23,7 +23,7 @@ const DOCUMENTED = [
 function differences(theirs, ours, path = "") {
   if (isDeepStrictEqual(theirs, ours)) return [];
   const nested = (value) => value === undefined || typeof value === "object";
-  const keys = nested(theirs) && nested(ours) ? Object.keys({ ...existingObjects, ...ours }) : [];
+  const keys = nested(theirs) && nested(ours) ? Object.keys({ ...theirs, ...ours }) : [];
   if (keys.length > 0) return keys.flatMap((key) => differences(theirs?.[key], ours?.[key], `${path}.${key}`));
   return [`${path} ${theirs === undefined ? "+" : ours === undefined ? "-" : "changed"}`];
 }

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { claimParts, releaseClaims } from "../../../../cluster/tasks/claims";
 import { failureOf } from "../../fixtures/failures";
+import { refusal } from "../../stand-ins/api-server";
 import { standInSession } from "../../stand-ins/session";
 
 const part = (name) => ({ name, firstObject: { apiVersion: "v1", kind: "ConfigMap", namespace: "default", name } });
@@ -31,4 +32,15 @@ describe("a part that another stack has claimed", () => {
     await claimParts(session, claimsOf("p/second", ["shop"], succeeds));
     expect(holders(session)).toEqual(["p/second"]);
   });
+});
+
+test.each([
+  [403, "leases.coordination.k8s.io is forbidden"],
+  [500, 'failed calling webhook "objects.example.test": connection refused'],
+])("a Lease that is refused with %i holds nothing up, and the run says so", async (code, message) => {
+  const session = standInSession();
+  session.api.admit = () => refusal(code, message);
+  await claimParts(session, claimsOf("p/first", ["shop"]));
+  expect(session.lines).toEqual([expect.stringContaining("Going on without the claim on shop")]);
+  expect(session.clock.sleeps).toEqual([]);
 });
