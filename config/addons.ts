@@ -36,13 +36,24 @@ const addonSchema = section({
   existing: flag.optional(),
   adopt: flag.optional(),
   formerly: listOf(shortName).optional(),
+  sharedFields: z.enum(["refuse", "leave", "take"], "use refuse, leave or take").optional(),
   ...OWN_SETTINGS,
 });
 
 export type AddonSettings = z.output<typeof addonSchema>;
 
+/** What to do when the manifest changes a field that a controller holds. */
+export type SharedFields = NonNullable<AddonSettings["sharedFields"]>;
+
 /** The keys that change what is installed. */
-const CHANGING_KEYS: readonly string[] = ["adopt", "formerly", "patches", "replicas", ...Object.keys(OWN_SETTINGS)];
+const CHANGING_KEYS: readonly string[] = [
+  "adopt",
+  "formerly",
+  "patches",
+  "replicas",
+  "sharedFields",
+  ...Object.keys(OWN_SETTINGS),
+];
 
 /** These name the other parts of a stack, in owner marks and resource names. */
 const RESERVED_NAMES = ["cluster", "edge", "https"];

@@ -2,6 +2,7 @@
 
 import { certManager } from "../addons/cert-manager";
 import { type Needs, PHASES } from "../addons/descriptor";
+import type { SharedFields } from "../config/addons";
 import { solvesInAzure } from "../config/azure/rules";
 import { neededAddons, type Settings } from "../config/settings";
 import { allOrRefuse } from "../errors/failure";
@@ -83,6 +84,9 @@ export interface Part {
   readonly adopt?: boolean;
   /** An add-on's earlier names. */
   readonly formerly?: readonly string[];
+  /** Absent for edges and sites, which have no such setting. */
+  readonly sharedFields?: SharedFields;
+  readonly awaitsKindOf?: (object: KubeObject) => boolean;
 }
 
 export function partsOf({ addons, edges, sites }: Plan): Part[] {
@@ -93,6 +97,8 @@ export function partsOf({ addons, edges, sites }: Plan): Part[] {
       placementSetting: addon.placementSetting,
       adopt: addon.adopt,
       formerly: addon.formerly,
+      sharedFields: addon.sharedFields,
+      awaitsKindOf: addon.awaitsKindOf,
     }),
   );
   const placementSetting = addons.find(({ name }) => name === certManager.name)?.placementSetting ?? "placement";

@@ -1,12 +1,12 @@
 import { type Finalizers, type NamespaceUse, type Needs, PHASES, type Phase } from "../../addons/descriptor";
 import { BUILT_INS } from "../../addons/table";
 import { fitForAks } from "../../azure/aks-objects";
-import type { AddonSettings } from "../../config/addons";
+import type { AddonSettings, SharedFields } from "../../config/addons";
 import type { Patch } from "../../config/patches";
 import type { Settings } from "../../config/settings";
 import { travelsWithCrds } from "../../kube/crds";
 import { fieldsAt, textAt } from "../../kube/fields";
-import { API_SERVICE, CRD, GATEWAY_API_GROUP, podSpecPath } from "../../kube/kinds";
+import { API_SERVICE, CRD, crdFor, GATEWAY_API_GROUP, isCustom, podSpecPath } from "../../kube/kinds";
 import type { Owner } from "../../kube/marks";
 import { groupKind, type KubeObject, nameOf, type Transform } from "../../kube/object";
 import { skippedHookWarnings } from "../../sources/helm-hooks";
@@ -44,6 +44,9 @@ export interface AddonPlan {
   readonly finalizers?: Finalizers;
   readonly replicas?: number;
   readonly adopt: boolean;
+  readonly sharedFields: SharedFields;
+  /** Whether an add-on in `dependsOn` may register this object's kind while it runs. No manifest has its CRD. */
+  awaitsKindOf(object: KubeObject): boolean;
   /** Its earlier names in this stack. */
   readonly formerly: readonly string[];
   /** The runner reads the CRDs from the source again, and needs these to arrive at the same. */
@@ -95,6 +98,8 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
     finalizers: builtIn?.finalizers,
     replicas: settings.replicas,
     adopt: settings.adopt ?? false,
+    sharedFields: settings.sharedFields ?? "refuse",
+    awaitsKindOf: (object) => Boolean(settings.dependsOn?.length) && isCustom(object) && !crdFor(object, stack.crds),
     formerly: settings.formerly ?? [],
     crdPatches: settings.patches?.filter((patch) => givenCrds.some((crd) => isTarget(patch, crd))) ?? [],
     mode: settings.existing ? "existing" : "installed",
