@@ -36,9 +36,7 @@ export async function gainAccess(name: string, plan: Plan, later: LookupResult<s
     context: plan.settings.cluster.context,
     kubeconfig: later?.known?.value ?? plan.settings.kubeconfig,
   };
-  const clearance = await readCluster(connection, (session) =>
-    preflight(session, plan, (one) => sibling.isPlanned(one)),
-  );
+  const clearance = await readCluster(connection, (session) => preflight(session, plan, sibling));
   const { clusterId, warnings, drift } = clearance;
   sibling.settleIn(clusterId);
   warnings.forEach(warn);

@@ -34,6 +34,8 @@ export class Cluster extends pulumi.ComponentResource {
   readonly hooks: pulumi.ResourceHookBinding | undefined;
   /** @internal `<project>/<stack>`. */
   readonly stack: string;
+  /** @internal The name of the ClusterAddons. */
+  readonly component: string;
   /** @internal The stack under the name that it was first deployed with. */
   readonly firstOwner: pulumi.Output<Owner>;
   /** @internal As the preflight found it. */
@@ -51,6 +53,7 @@ export class Cluster extends pulumi.ComponentResource {
     this.context = cluster.context;
     this.kubeconfig = kubeconfig === undefined ? undefined : pulumi.secret(kubeconfig);
     this.timeoutSeconds = timeoutSeconds;
+    this.component = name;
     this.stack = stackName(plan.owner);
     this.drift = cleared?.drift ?? UNKNOWN_DRIFT;
     this.lookout = new Lookout(cleared?.connection, this.drift);
@@ -84,7 +87,7 @@ export class Cluster extends pulumi.ComponentResource {
   /** Compares the cluster and the marks with what the state remembers, and returns the stack's first name. */
   private async recognise(name: string, { owner }: Plan, { kubeconfig, cleared }: Access): Promise<Owner> {
     const clusterId = kubeconfig === undefined ? cleared?.clusterId : undefined;
-    const record = await recall(name, { context: this.context, owner, clusterId }, this);
+    const record = await recall(name, { owner, clusterId }, this);
     if (clusterId && record.clusterId) requireSameCluster(record.clusterId, clusterId);
     const doubt = cleared?.unlessRenamed;
     if (doubt && doubt.from !== stackName(record.firstOwner)) throw doubt.refusal;

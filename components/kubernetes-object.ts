@@ -3,6 +3,7 @@ import { restorationPaths, withRestoration } from "../cluster/objects/drift/drif
 import { type Fields, withoutNulls } from "../kube/fields";
 import { isKept, isShared } from "../kube/marks";
 import { groupKind, groupOf, identityOf, type KubeObject } from "../kube/object";
+import { markComponent } from "../transforms/annotations";
 import type { Cluster } from "./cluster";
 
 export interface ObjectOptions {
@@ -42,17 +43,13 @@ export class KubernetesObject extends pulumi.CustomResource {
     const { apiVersion, kind } = object;
     const group = groupOf(apiVersion);
     const typeAt = (version: string | undefined): string => `kubernetes:${group || "core"}/${version}:${kind}`;
-    // Providers drop nulls only before 4.30. Later ones would make a limit of 0 of `cpu: null`, and see changes on every run.
     const { drift, restoration } = cluster.drift.objects.get(identityOf(object)) ?? {};
-    const fields = withoutNulls(withRestoration(object, restoration));
+    // Providers drop nulls only before 4.30. Later ones would make a limit of 0 of `cpu: null`, and see changes on every run.
+    const inputsOf = (planned: KubeObject): Fields =>
+      withoutNulls(markComponent(withRestoration(planned, restoration), cluster.component));
+    const fields = inputsOf(object);
     const later =
-      body &&
-      Object.fromEntries(
-        Object.keys(fields).map((key) => [
-          key,
-          body.apply((known) => withoutNulls(withRestoration(known, restoration))[key]),
-        ]),
-      );
+      body && Object.fromEntries(Object.keys(fields).map((key) => [key, body.apply((known) => inputsOf(known)[key])]));
     const adoptions = object.spec ? cluster.adoptionsBefore(object) : [];
     const held = adoptions.length > 0 && { spec: pulumi.all(adoptions).apply(() => later?.spec ?? fields.spec) };
     super(
@@ -64,6 +61,8 @@ export class KubernetesObject extends pulumi.CustomResource {
         dependsOn,
         provider: cluster.provider,
         hooks: cluster.hooks,
+        // Once kubectl has applied a Secret, the live one has a copy of its data in an annotation.
+        additionalSecretOutputs: groupKind(object) === "Secret" ? ["metadata"] : undefined,
         retainOnDelete: isShared(object) || isKept(object) || undefined,
         // The stamp of an earlier restoration went with the object. Seen as a change, it would fail with the provider's 404.
         ignoreChanges: drift?.missing && !cluster.drift.cold ? restorationPaths(object) : undefined,

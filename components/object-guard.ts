@@ -45,14 +45,16 @@ export function guardObjects(
             do: "guard-deletion",
             clusterId,
             stack: cluster.stack,
+            component: cluster.component,
+            storedKubeconfig: cluster.kubeconfig !== undefined,
             objects: objects.filter((object) => !stays(object)).map(refTo),
             kept: objects.filter(stays).map(refTo),
             ...(objects.some(isUnchecked) && { unchecked: objects.filter(isUnchecked).map(identityOf) }),
           },
   );
-  const inputs = {
+  const inputs: pulumi.Inputs = {
     ...runnerInputs({ cluster, task, timeoutSeconds: GUARD_SECONDS }),
-    create: problems.apply((found) => (found.length > 0 ? "report-drift" : "")),
+    create: problems.apply((found) => (found.length > 0 ? "report-drift" : undefined)),
     delete: "guard-deletion",
     // When an object leaves the group, the old guard is deleted, and so runs, ahead of that object.
     triggers: [digestOf(objects.map(identityOf).sort())],

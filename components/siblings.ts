@@ -14,7 +14,7 @@ export class Sibling {
   private clusterId: string | undefined;
 
   constructor(
-    private readonly name: string,
+    readonly name: string,
     objects: readonly KubeObject[],
   ) {
     const owned = objects.filter((object) => !isShared(object) && !travelsWithCrds(object));

@@ -13,7 +13,6 @@ export interface StackRecord {
 }
 
 export interface RecordArgs {
-  readonly context: string;
   readonly owner: Owner;
   /** Given where the kubeconfig is the machine's. With a kubeconfig in the settings, a new cluster is a change to them. */
   readonly clusterId?: string;
@@ -21,13 +20,12 @@ export interface RecordArgs {
 
 /** A Command that runs nothing. Pulumi is told to ignore changes to its inputs, so it returns those of the first run. */
 export async function recall(name: string, args: RecordArgs, parent: pulumi.Resource): Promise<StackRecord> {
-  const { context, owner, clusterId } = args;
+  const { owner, clusterId } = args;
   const environment = { PROJECT: owner.project, STACK: owner.stack, CLUSTER: clusterId ?? "" };
   const pinned = clusterId !== undefined && !isAcceptedAsNew(clusterId);
   const remembered = ["PROJECT", "STACK", ...(pinned ? ["CLUSTER"] : [])];
   const record = new Command(
-    // Naming another context in the settings is a deliberate move, and starts a new record.
-    `${name}-record/${clusterId === undefined ? "kubeconfig" : `context/${context.replaceAll("::", "%3A%3A")}`}`,
+    `${name}-record`,
     { interpreter: RUNNER, environment },
     { parent, ignoreChanges: remembered.map((key) => `environment.${key}`) },
   );

@@ -26,6 +26,15 @@ export function markedStackOf(object: KubeObject): string | undefined {
   return annotationOf(object, OWNER_ANNOTATION)?.replace(/\/[^/]*$/, "");
 }
 
+/** A program may have several ClusterAddons, whose owner marks are alike. The objects of any but `main` also name theirs. */
+export const COMPONENT_ANNOTATION = "cluster-addons/component";
+export const MAIN_COMPONENT = "main";
+
+/** `main` also for an object that the first release deployed from any component. */
+export function markedComponentOf(object: KubeObject): string {
+  return annotationOf(object, COMPONENT_ANNOTATION) ?? MAIN_COMPONENT;
+}
+
 /** Whether somebody has taken the mark off an object that we applied. That is an edit, and makes no new owner. */
 export function hasLostMark(object: KubeObject): boolean {
   const applied = listAt(object, "metadata", "managedFields").some(

@@ -4,11 +4,13 @@ import { RELEASE_ANNOTATION } from "../kube/crds";
 import { fieldsAt, valueAt } from "../kube/fields";
 import { JOB, podSpecPath } from "../kube/kinds";
 import {
+  COMPONENT_ANNOTATION,
   FIELD_MANAGER,
   isBareNamespace,
   isKept,
   isShared,
   KEPT_ANNOTATION,
+  MAIN_COMPONENT,
   OWNER_ANNOTATION,
   type Owner,
   ownerMark,
@@ -40,6 +42,12 @@ export function claim(object: KubeObject, owner: Owner, part: string): KubeObjec
   const mark = isShared(object) ? undefined : { [OWNER_ANNOTATION]: ownerMark(owner, part) };
   const kept = isKept(object) ? { [KEPT_ANNOTATION]: "true" } : undefined;
   return annotate(object, { ...mark, ...kept, "pulumi.com/patchFieldManager": FIELD_MANAGER });
+}
+
+export function markComponent(object: KubeObject, component: string): KubeObject {
+  return component === MAIN_COMPONENT || isShared(object)
+    ? object
+    : annotate(object, { [COMPONENT_ANNOTATION]: component });
 }
 
 export const FORCE_ANNOTATION = "pulumi.com/patchForce";

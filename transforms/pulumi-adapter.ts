@@ -7,15 +7,8 @@ import { type Placement, place } from "./placement";
 
 /** Runs `transform` on every Kubernetes child. Their inputs must be plain values, as a manifest's are. */
 export function objectTransformation(transform: Transform): pulumi.ResourceTransformation {
-  // Once kubectl has applied a Secret, the live one has a copy of its data in an annotation.
-  const liveCopy: pulumi.CustomResourceOptions = { additionalSecretOutputs: ["metadata"] };
-  return ({ type, props, opts }) => {
-    if (!type.startsWith("kubernetes:") || !isKubeObject(props)) return undefined;
-    return {
-      props: transform(props),
-      opts: type === "kubernetes:core/v1:Secret" ? pulumi.mergeOptions(opts, liveCopy) : opts,
-    };
-  };
+  return ({ type, props, opts }) =>
+    type.startsWith("kubernetes:") && isKubeObject(props) ? { props: transform(props), opts } : undefined;
 }
 
 /** Places a program's own Kubernetes resources, whose inputs may hold Outputs. */

@@ -28,3 +28,13 @@ export function requireSameCluster(recorded: string, found: string): void {
       `pulumi up --refresh once with ${NEW_CLUSTER_VARIABLE}=${found}.`,
   );
 }
+
+/** A guard that still names the old context sees the old cluster, while Pulumi's provider already deletes in the new one. */
+export function requireNoMoveFrom(found: string): void {
+  if (!process.env[NEW_CLUSTER_VARIABLE] || isAcceptedAsNew(found)) return;
+  throw new Failure(
+    "bad-input",
+    `${NEW_CLUSTER_VARIABLE} names another cluster than the one that this stack's objects are in. Nothing was deleted.`,
+    "unset it, or move the stack in a pulumi up that adds and removes nothing.",
+  );
+}

@@ -5,7 +5,7 @@
 
 import { DEFAULT } from "../../edges/names";
 import { indentedList } from "../../errors/wording";
-import { type Fields, fieldsAt, textAt } from "../../kube/fields";
+import { type Fields, fieldsAt, listAt, textAt } from "../../kube/fields";
 import { podSpecPath } from "../../kube/kinds";
 import { KEPT_ANNOTATION, OWNER_ANNOTATION } from "../../kube/marks";
 import { annotationOf, groupKind, identityOf, type KubeObject, nameOf, type ObjectRef } from "../../kube/object";
@@ -83,7 +83,38 @@ async function findLosses(run: Run, plan: Plan): Promise<string[]> {
     const gone = await lostWorkloads(run, object, workloadsIn);
     return gone.map((workload) => `${nameOf(workload)}, which serves ${nameOf(object)} for ${need.by}`);
   });
-  return (await Promise.all(losses)).flat();
+  return (await Promise.all([...losses, lostBindings(run)])).flat();
+}
+
+const RBAC_API = "rbac.authorization.k8s.io/v1";
+
+/** Nothing names a binding. It is missed where a pod's ServiceAccount stays and the plan binds that account to nothing. */
+async function lostBindings({ client, planned, isDeleted }: Run): Promise<string[]> {
+  const objects = [...planned.values()];
+  const bound = new Set(objects.flatMap(accountsBoundBy).map(identityOf));
+  const used = objects.flatMap(referencesOf).filter(({ kind }) => kind === "ServiceAccount");
+  const unbound = new Set(used.map(identityOf).filter((account) => !bound.has(account)));
+  if (unbound.size === 0) return [];
+  const lists = ["RoleBinding", "ClusterRoleBinding"].map((kind) => client.list({ apiVersion: RBAC_API, kind }));
+  return (await Promise.all(lists))
+    .flat()
+    .filter(isDeleted)
+    .flatMap((binding) =>
+      accountsBoundBy(binding)
+        .filter((account) => unbound.has(identityOf(account)))
+        .map((account) => `${nameOf(binding)}, which gives ${nameOf(account)} its rights`),
+    );
+}
+
+function accountsBoundBy(binding: KubeObject): ObjectRef[] {
+  return listAt(binding, "subjects")
+    .filter((subject) => binding.apiVersion === RBAC_API && textAt(subject, "kind") === "ServiceAccount")
+    .map((subject) => ({
+      apiVersion: "v1",
+      kind: "ServiceAccount",
+      name: textAt(subject, "name") ?? "",
+      namespace: textAt(subject, "namespace") ?? binding.metadata.namespace,
+    }));
 }
 
 async function edgeNeeds({ client }: Run, { name, kind, layout }: EdgePlan): Promise<Need[]> {

@@ -1,7 +1,7 @@
 /** Looks before anything is touched. It only reads, so it also runs in preview. */
 import { Failure } from "../../errors/failure";
 import { travelsWithCrds } from "../../kube/crds";
-import { markedStackOf, stackName } from "../../kube/marks";
+import { MAIN_COMPONENT, markedComponentOf, markedStackOf, stackName } from "../../kube/marks";
 import { identityOf, type KubeObject } from "../../kube/object";
 import { type Part, type Plan, partsOf } from "../../plan/stack";
 import type { ClusterReader } from "../api/client";
@@ -36,19 +36,30 @@ export interface Clearance {
   readonly unlessRenamed?: { readonly from: string; readonly refusal: Failure };
 }
 
-/** Throws one Failure with every refusal. `isPlannedElsewhere` tells the objects of the stack's other components. */
+/** The ClusterAddons that a plan belongs to. */
+export interface Component {
+  readonly name: string;
+  /** Also tells the objects of the stack's other components, as far as the program has made those yet. */
+  isPlanned(object: KubeObject): boolean;
+}
+
+const ONLY_COMPONENT: Component = { name: MAIN_COMPONENT, isPlanned: () => false };
+
+/** Throws one Failure with every refusal. */
 export async function preflight(
   session: ReadOnlySession,
   plan: Plan,
-  isPlannedElsewhere: (object: KubeObject) => boolean = () => false,
+  component: Component = ONLY_COMPONENT,
 ): Promise<Clearance> {
   const { client, wait } = session;
   const parts = partsOf(plan);
   const stacks = [stackName(plan.owner), ...(plan.settings.adopt ? [plan.settings.adopt] : [])];
   const objects = parts.flatMap((part) => part.objects);
   const planned = new Set(objects.map(identityOf));
+  const isUnplanned = (object: KubeObject): boolean =>
+    stacks.includes(markedStackOf(object) ?? "") && !planned.has(identityOf(object)) && !component.isPlanned(object);
   const isLeaving = (object: KubeObject): boolean =>
-    stacks.includes(markedStackOf(object) ?? "") && !planned.has(identityOf(object)) && !isPlannedElsewhere(object);
+    isUnplanned(object) && markedComponentOf(object) === component.name;
 
   const [clusterId, inspected, ...findings] = await wait.retry("the preflight", async () =>
     Promise.all([
@@ -62,7 +73,8 @@ export async function preflight(
       inspectEdges(client, plan).then(refusing),
       inspectCertificates(client, plan.sites).then(refusing),
       inspectDeletions(client, plan, objects, isLeaving),
-      refuseUnprotectedVolumes(client, isLeaving).then(refusing),
+      // The first release did not mark its components.
+      refuseUnprotectedVolumes(client, isUnplanned).then(refusing),
     ]),
   );
   const { refusals, warnings } = merged([...findings, ...inspected.map((part) => part.findings)]);

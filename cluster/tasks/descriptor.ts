@@ -2,6 +2,8 @@
 import type * as z from "zod";
 import type { Verdict } from "../../kube/verdict";
 import type { Store } from "../../sources/store";
+import { ApiError } from "../api/api-error";
+import type { ClusterReader } from "../api/client";
 import type { ReadOnlySession, Session } from "../wait/session";
 
 /** One row of `status`. */
@@ -64,10 +66,25 @@ export function defineTask<S extends Schema>(descriptor: Descriptor<S>): TaskKin
     const task = schema.parse(given);
     return {
       hasLiveResult: check?.hasLiveResult(task) ?? false,
-      run: (session, store) => descriptor.run(session, task, store),
+      run: async (session, store) =>
+        (role === "teardown" || role === "guard") && (await isGivenUp(session.client))
+          ? session.wait.report("The cluster is unreachable, so Pulumi only forgets its objects.")
+          : descriptor.run(session, task, store),
       look: async (session) => check?.look(session, task),
       status: async (session, result) => (status === "none" ? [] : status(session, task, result)),
     };
   };
   return { name: schema.shape.do.value, role, schema, bind };
+}
+
+/** With this variable of the provider's, the user says that a cluster which does not answer is gone for good. */
+async function isGivenUp(client: ClusterReader): Promise<boolean> {
+  if (process.env.PULUMI_K8S_DELETE_UNREACHABLE !== "true") return false;
+  try {
+    await client.serverVersion();
+    return false;
+  } catch (error) {
+    if (error instanceof ApiError && error.status === undefined) return true;
+    throw error;
+  }
 }

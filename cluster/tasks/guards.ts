@@ -2,21 +2,26 @@
 import * as z from "zod";
 import { Failure } from "../../errors/failure";
 import { indentedList } from "../../errors/wording";
-import { hasLostMark, holderOf, markedStackOf } from "../../kube/marks";
-import { nameOf, refSchema } from "../../kube/object";
+import { hasLostMark, holderOf, markedComponentOf, markedStackOf } from "../../kube/marks";
+import { type KubeObject, nameOf, refSchema } from "../../kube/object";
 import { ApiError } from "../api/api-error";
 import type { Client } from "../api/client";
 import { getAll } from "../api/get-all";
-import { clusterIdOf, requireSameCluster } from "../api/identity";
+import { clusterIdOf, requireNoMoveFrom, requireSameCluster } from "../api/identity";
 import { driftFailure } from "../objects/drift/drift";
 import type { Session } from "../wait/session";
 import { defineTask } from "./descriptor";
+
+const UNAUTHORIZED = 401;
 
 const deletionGuardSchema = z.object({
   do: z.literal("guard-deletion"),
   clusterId: z.string(),
   /** `<project>/<stack>`. */
   stack: z.string(),
+  component: z.string(),
+  /** Whether the kubeconfig comes from the state, where it may be older than the one that this run uses. */
+  storedKubeconfig: z.boolean(),
   objects: z.array(refSchema),
   /** These stay in the cluster when they leave the stack. */
   kept: z.array(refSchema),
@@ -55,17 +60,25 @@ async function requireCluster({ client, wait }: Session, clusterId: string): Pro
 
 async function guardDeletion(session: Session, guard: DeletionGuard): Promise<void> {
   const { client, wait } = session;
-  if (await isGivenUp(client)) return wait.report("The cluster is unreachable, so Pulumi only forgets its objects.");
-  await requireCluster(session, guard.clusterId);
+  const stale = guard.storedKubeconfig ? await loginFault(client) : undefined;
+  if (stale) {
+    // A destroy fails with the same credentials. An update has newer ones, with which it has checked the cluster.
+    return wait.report(
+      `The owners are not checked, since the kubeconfig in the state no longer works: ${stale.message}`,
+    );
+  }
+  const found = await wait.retry("the cluster's ID", () => clusterIdOf(client));
+  requireSameCluster(guard.clusterId, found);
+  requireNoMoveFrom(found);
   const live = await wait.retry("the objects' owners", () => getAll(client, guard.objects));
   const taken = live
     .filter((object) => object !== undefined)
-    .filter((object) => markedStackOf(object) !== guard.stack && !hasLostMark(object));
+    .filter((object) => !isOwnedBy(guard, object) && !hasLostMark(object));
   if (taken.length > 0) {
     throw new Failure(
       "bad-input",
       "These objects are in this stack's state, but have another owner now. They were not deleted.\n" +
-        indentedList(taken.map((object) => `${nameOf(object)} (${holderOf(object)})`)),
+        indentedList(taken.map((object) => `${nameOf(object)} (${holderIn(guard, object)})`)),
       "make the stack forget each, with pulumi state delete --target-dependents and the URN that pulumi stack --show-urns " +
         "lists. That deletes nothing, and the next pulumi up takes back whatever the settings still name.",
     );
@@ -74,14 +87,21 @@ async function guardDeletion(session: Session, guard: DeletionGuard): Promise<vo
   if (kept.length > 0) wait.report(`Kept in the cluster, also when they leave this stack: ${kept.join(", ")}`);
 }
 
-/** With this variable of the provider's, the user says that a cluster which does not answer is gone for good. */
-async function isGivenUp(client: Client): Promise<boolean> {
-  if (process.env.PULUMI_K8S_DELETE_UNREACHABLE !== "true") return false;
+function isOwnedBy({ stack, component }: DeletionGuard, object: KubeObject): boolean {
+  return markedStackOf(object) === stack && markedComponentOf(object) === component;
+}
+
+function holderIn({ stack }: DeletionGuard, object: KubeObject): string {
+  return markedStackOf(object) === stack ? `the component ${markedComponentOf(object)} has it` : holderOf(object);
+}
+
+/** The error of credentials that have expired, or of a CA that has been rotated. */
+async function loginFault(client: Client): Promise<ApiError | undefined> {
   try {
-    await client.serverVersion();
-    return false;
+    await clusterIdOf(client);
+    return undefined;
   } catch (error) {
-    if (error instanceof ApiError && error.status === undefined) return true;
-    throw error;
+    if (!(error instanceof ApiError)) throw error;
+    return !error.transient && (error.status === undefined || error.status === UNAUTHORIZED) ? error : undefined;
   }
 }

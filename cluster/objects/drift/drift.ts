@@ -2,7 +2,7 @@
 
 import { Failure } from "../../../errors/failure";
 import { indentedList } from "../../../errors/wording";
-import { mergeAt, numberAt, valueAt } from "../../../kube/fields";
+import { mergeAt, numberAt, textsAt, valueAt } from "../../../kube/fields";
 import { holdingField, holdingsOf, type Manager } from "../../../kube/managed-fields";
 import { isBareNamespace, isKept, isShared } from "../../../kube/marks";
 import { annotate, annotationOf, groupKind, isUnchecked, type KubeObject } from "../../../kube/object";
@@ -12,6 +12,8 @@ import { type Difference, differencesOf } from "./differences";
 export interface Drift {
   /** The object is absent, or on its way out. */
   readonly missing: boolean;
+  /** Of an object that is on its way out. */
+  readonly finalizers?: readonly string[];
   /** What a person has changed or added, in words. An update of the object undoes it. */
   readonly edits: readonly string[];
   /** The paths of fields that the object lacks. A field that is new in the manifest looks the same. */
@@ -26,7 +28,10 @@ const SCALED_KINDS = ["Deployment.apps", "StatefulSet.apps", "ReplicaSet.apps", 
 /** A field that a controller has taken over is no drift. */
 export function driftOf(wanted: KubeObject, live: KubeObject | undefined): Drift {
   if (isUnchecked(wanted)) return NO_DRIFT;
-  if (!live || live.metadata.deletionTimestamp) return { ...NO_DRIFT, missing: true };
+  if (!live) return { ...NO_DRIFT, missing: true };
+  if (live.metadata.deletionTimestamp) {
+    return { ...NO_DRIFT, missing: true, finalizers: textsAt(live, "metadata", "finalizers") };
+  }
   if (isBareNamespace(wanted)) return NO_DRIFT;
   const scaledAway = isScaledAway(live);
   const differences = differencesOf(wanted, live).filter((difference) => !(scaledAway && isReplicas(difference)));
@@ -76,7 +81,8 @@ export function isAtZero(workload: KubeObject): boolean {
 }
 
 /** One line for each way in which the object has drifted. */
-export function describeDrift({ missing, edits, removed }: Drift): string[] {
+export function describeDrift({ missing, finalizers = [], edits, removed }: Drift): string[] {
+  if (finalizers.length > 0) return [`being deleted, and cannot come back until it loses ${finalizers.join(", ")}`];
   return missing ? ["missing"] : [...edits, ...removed.map((path) => `${path} was removed`)];
 }
 

@@ -25,16 +25,17 @@ export async function readPairs(client: ClusterReader, objects: readonly KubeObj
 }
 
 /**
- * The API server records no manager for a scaling to 0, so a person's looks like KEDA's. KEDA, like any autoscaler, leaves a
- * HorizontalPodAutoscaler, which is entered here as the manager of the replicas.
+ * The API server records no manager for a scaling to 0, so a person's looks like KEDA's. KEDA owns a
+ * HorizontalPodAutoscaler, which is entered here as the manager of the replicas. A plain one stops at 0 and never goes there.
  */
 async function withAutoscaler(client: ClusterReader, workload: KubeObject): Promise<KubeObject> {
   const { name, namespace } = workload.metadata;
   const all = await ifAllowed(
     client.list({ apiVersion: "autoscaling/v2", kind: "HorizontalPodAutoscaler", namespace }),
   );
-  const targets =
-    all === FORBIDDEN ? [] : viewsOf("HorizontalPodAutoscaler", all).map(({ spec }) => spec?.scaleTargetRef);
+  const targets = viewsOf("HorizontalPodAutoscaler", all === FORBIDDEN ? [] : all)
+    .filter((one) => one.spec?.minReplicas === 0 || listAt(one, "metadata", "ownerReferences").length > 0)
+    .map(({ spec }) => spec?.scaleTargetRef);
   if (!targets.some((target) => target?.kind === workload.kind && target.name === name)) return workload;
   const entry = { manager: "its autoscaler", subresource: "scale", fieldsV1: { "f:spec": { "f:replicas": {} } } };
   return mergeAt(workload, ["metadata"], { managedFields: [...listAt(workload, "metadata", "managedFields"), entry] });

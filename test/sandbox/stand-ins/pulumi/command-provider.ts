@@ -41,9 +41,10 @@ async function perform({ urn, action, inputs: wire, previous: previousWire, canc
     shown = shown.then(() => showStatus(urn, line));
   };
   const signal = AbortSignal.any([cancelled, shutdown.signal]);
-  const { stdout, stderr } = command
-    ? await runCommand({ command, inputs, previous, showLine, cancelled: signal }).finally(() => shown)
-    : { stdout: previous?.stdout ?? "", stderr: previous?.stderr ?? "" };
+  const { stdout, stderr } =
+    command !== undefined
+      ? await runCommand({ command, inputs, previous, showLine, cancelled: signal }).finally(() => shown)
+      : { stdout: previous?.stdout ?? "", stderr: previous?.stderr ?? "" };
   // As in the real provider, a secret input makes only the output of the same name secret.
   return Struct.fromJavaScript({ ...properties, stdout, stderr });
 }

@@ -39,6 +39,11 @@ describe("drift", () => {
     ["a scaling to 0", deployment({ image: "web:1" }, { replicas: 0 }, [HELD]), ["it was scaled to 0"]],
     ["an absent object", undefined, ["missing"]],
     ["an object that is being deleted", mergeAt(WANTED, ["metadata"], { deletionTimestamp: LATER }), ["missing"]],
+    [
+      "an object that a finalizer holds",
+      mergeAt(WANTED, ["metadata"], { deletionTimestamp: LATER, finalizers: ["example.test/hold"] }),
+      ["being deleted, and cannot come back until it loses example.test/hold"],
+    ],
   ])("of %s", (_what, live, expected) => {
     expect(describeDrift(driftOf(WANTED, live))).toEqual(expected);
   });
@@ -69,7 +74,10 @@ describe("drift", () => {
     const found = async () => describeDrift(driftOf(WANTED, (await readPairs(client, [WANTED]))[0].live));
     expect(await found()).toEqual(["it was scaled to 0"]);
     const spec = { scaleTargetRef: { kind: "Deployment", name: "web" } };
-    api.put(object("autoscaling/v2", "HorizontalPodAutoscaler", "shop/keda-web", { spec }));
+    api.put(object("autoscaling/v2", "HorizontalPodAutoscaler", "shop/web", { spec }));
+    expect(await found()).toEqual(["it was scaled to 0"]);
+    const metadata = { ownerReferences: [{ kind: "ScaledObject", name: "web" }] };
+    api.put(object("autoscaling/v2", "HorizontalPodAutoscaler", "shop/keda-web", { metadata, spec }));
     expect(await found()).toEqual([]);
   });
 });

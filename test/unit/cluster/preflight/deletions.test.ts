@@ -24,9 +24,23 @@ describe("an object that a pod needs", () => {
   test.each([
     ["is somebody else's", { name: "settings" }, CONFIG],
     ["is kept", { name: "settings" }, marked(CONFIG, "app", { "cluster-addons/kept": "true" })],
+    ["is another component's", { name: "settings" }, marked(CONFIG, "app", { "cluster-addons/component": "next" })],
     ["is optional", { name: "settings", optional: true }, marked(CONFIG)],
   ])("may be absent from the plan where it %s", async (_what, volume, live) => {
     await expect(preflightOf(using(volume), [live])).resolves.toBeDefined();
+  });
+});
+
+describe("the binding of a pod's ServiceAccount", () => {
+  const subjects = [{ kind: "ServiceAccount", name: "web", namespace: "default" }];
+  const binding = (name) => object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", name, { subjects });
+  const WEB = workload("Deployment", "default/web", { pod: { serviceAccountName: "web" } });
+
+  test("may not be deleted, but may be replaced by another", async () => {
+    expect(await refusalOf(withApp(WEB), [marked(binding("old"))])).toContain(
+      "ClusterRoleBinding old, which gives ServiceAccount default/web its rights",
+    );
+    await expect(preflightOf(withApp(WEB, binding("new")), [marked(binding("old"))])).resolves.toBeDefined();
   });
 });
 
