@@ -67,9 +67,18 @@ function decideGroup(addon: string, group: string, pairs: readonly CrdPair[], ad
   return { apply: pairs.map(({ wanted }) => wanted), keep: [], notes: [], refusals: crds.flatMap(droppedVersions) };
 }
 
+/**
+ * A number with a dot or a leading v, as in 1.15, v2 and controller-v1.15.1. A commit's hash is none, although it has
+ * digits. What follows the number, such as -rc.1 or -g9f3c2ab, is not compared.
+ */
+const RELEASE_NUMBER =
+  /^(?:[a-z][a-z\d]*[-_/@])*?(?:v|(?=\d+\.\d))(\d+)(?:\.(\d+))?(?:\.(\d+))?(?:$|[-+_.]|(?<=\.\d+)[a-z])/i;
+
 function versionOf(crd: KubeObject | undefined, annotation: string): semver.SemVer | null {
-  // A tag may have a prefix, as in controller-v1.15.1. A CRD that we adopt has no mark of ours, but mostly the label.
-  return semver.coerce(annotationOf(crd, annotation) ?? textAt(crd, "metadata", "labels", "app.kubernetes.io/version"));
+  // A CRD that we adopt has no mark of ours, but mostly the label.
+  const tag = annotationOf(crd, annotation) ?? textAt(crd, "metadata", "labels", "app.kubernetes.io/version");
+  const [, major, minor = 0, patch = 0] = RELEASE_NUMBER.exec(tag ?? "") ?? [];
+  return major === undefined ? null : semver.parse([major, minor, patch].map(Number).join("."));
 }
 
 function isDowngrade({ wanted, live }: CrdPair): boolean {

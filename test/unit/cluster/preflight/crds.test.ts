@@ -51,6 +51,35 @@ describe("a CRD", () => {
   });
 });
 
+describe("a change of version", () => {
+  const isApplied = (from, to) => decide([widgets(to), widgets(from)]).apply.length > 0;
+
+  test.each([
+    ["9f3c2ab", "1a7e004"],
+    ["9234567", "1234567"],
+    ["main-9f3c2ab", "main-1a7e004"],
+    ["sha256-9e10", "sha256-1e10"],
+    ["v9f3c2ab", "v1a7e004"],
+    ["9f3c2ab", "v1.2.0"],
+    ["v2.0.0", "1a7e004"],
+    ["v1.2.0-9f3c2ab", "v1.2.0-1a7e004"],
+    ["k8s-9f3c2ab", "v1.0.0"],
+  ])("from %s to %s is no downgrade", (from, to) => {
+    expect(isApplied(from, to)).toBe(true);
+  });
+
+  test.each([
+    ["1.10", "1.9"],
+    ["v10", "v9"],
+    ["k8s-addon-v1.15.1", "k8s-addon-v1.11.3"],
+    ["api/v1.2.1+build.5", "v1.2.0-rc.1"],
+    ["1.3.0rc1", "1.2.0"],
+    ["2026.03.01", "2025.12.09"],
+  ])("from %s to %s is a downgrade", (from, to) => {
+    expect([isApplied(from, to), isApplied(to, from)]).toEqual([false, true]);
+  });
+});
+
 describe("another owner's Gateway API", () => {
   const bundle = (version) =>
     ["GatewayClass", "Gateway", "HTTPRoute"].map((kind) => {
