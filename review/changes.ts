@@ -1,6 +1,7 @@
 /** Turns the steps of Pulumi's preview into one change for each resource. */
 import { type Fields, fieldsAt, textAt, textsAt } from "../kube/fields";
 import { groupKind } from "../kube/object";
+import { isBookkeeping, mayChangeBookkeeping, withoutBookkeeping } from "./bookkeeping";
 import { type FieldChange, fieldChanges, pathTo } from "./field-changes";
 import type { Step } from "./preview";
 import { Hidden, hideSecrets, PULUMI_SECRET } from "./secrets";
@@ -22,6 +23,10 @@ export interface Change {
   readonly before: Fields;
   readonly after: Fields;
   readonly fields: readonly FieldChange[];
+  /** The paths that Pulumi gives as a replacement's cause, or `provider`. It knows none for most that we ask for. */
+  readonly causes: readonly string[];
+  /** An update that changes nothing but the annotations in bookkeeping.ts. */
+  readonly onlyBookkeeping: boolean;
   /** Pulumi's `retainOnDelete`: a delete only removes the resource from the state. */
   readonly retained: boolean;
 }
@@ -42,6 +47,7 @@ const ACTIONS: Partial<Record<Step["op"], Action>> = {
   import: "import",
   update: "update",
   replace: "replace",
+  "create-replacement": "replace",
   "import-replacement": "replace",
   delete: "delete",
   "delete-replaced": "delete",
@@ -49,8 +55,10 @@ const ACTIONS: Partial<Record<Step["op"], Action>> = {
 
 export function changesIn(steps: readonly Step[]): Change[] {
   const changes = new Map<string, Change>();
+  // Under an alias, the old resource is deleted by its old URN.
+  const replaced = new Set(steps.filter(({ op }) => ACTIONS[op] === "replace").map(({ oldState }) => oldState?.urn));
   for (const step of steps) {
-    if (isClusterRecord(step)) continue;
+    if (isClusterRecord(step) || (step.op === "delete-replaced" && replaced.has(step.urn))) continue;
     const action = ACTIONS[step.op];
     // A replacement may come as several steps. A delete-replaced on its own finishes a replacement from an earlier run.
     const key = action === "replace" || step.op === "delete-replaced" ? step.urn : `${step.op} ${step.urn}`;
@@ -82,6 +90,7 @@ function changeOf(step: Step, action: Action): Change {
   const [before, after] = [step.oldState?.inputs ?? {}, step.newState?.inputs ?? {}];
   const inputs = action === "delete" ? before : after;
   const role = roleOf(step, token, inputs);
+  const fields = role !== "runner" && (action === "update" || action === "replace") ? fieldsOf(step, type) : [];
   return {
     action,
     type,
@@ -91,7 +100,9 @@ function changeOf(step: Step, action: Action): Change {
     part: partOf(step),
     before,
     after,
-    fields: role !== "runner" && (action === "update" || action === "replace") ? fieldsOf(step, type) : [],
+    fields,
+    causes: step.replaceReasons.filter((path) => !isBookkeeping(path, before, after)),
+    onlyBookkeeping: action === "update" && fields.length === 0 && mayChangeBookkeeping(before, after),
     retained: step.oldState?.retainOnDelete ?? false,
   };
 }
@@ -121,14 +132,18 @@ function partOf({ urn, oldState, newState }: Step): string {
 }
 
 function fieldsOf({ oldState, newState, detailedDiff, diffReasons }: Step, type: string): FieldChange[] {
-  const changed = fieldChanges(hideSecrets(oldState?.inputs, type), hideSecrets(newState?.inputs, type));
+  const [before, after] = [oldState?.inputs ?? {}, newState?.inputs ?? {}];
+  const shown = (inputs: Fields): Fields => hideSecrets(withoutBookkeeping(inputs), type);
+  const changed = fieldChanges(shown(before), shown(after));
   // A secret reads the same before and after, so only the engine knows that it changes.
   const topOf = (path: string): string => path.replace(/[.[].*/s, "");
   const explained = new Set(changed.map(({ path }) => topOf(path)));
-  const reported = detailedDiff ? Object.keys(detailedDiff) : diffReasons;
+  const reported = (detailedDiff ? Object.keys(detailedDiff) : diffReasons).filter(
+    (path) => !isBookkeeping(path, before, after),
+  );
   const isWithin = (path: string, field: string): boolean =>
     `${path}.`.replaceAll("[", ".[").startsWith(`${field}.`.replaceAll("[", ".["));
-  const secrets = secretPaths(newState?.inputs);
+  const secrets = secretPaths(after);
   const isSecret = (path: string): boolean => secrets.some((field) => isWithin(path, field));
   const changedSecrets = reported.filter(
     (path) => isSecret(path) && !changed.some((field) => isWithin(path, field.path)),

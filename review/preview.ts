@@ -6,6 +6,7 @@ import { type Fields, isFields, valueAt } from "../kube/fields";
 const fields = z.custom<Fields>(isFields);
 
 const stateSchema = z.object({
+  urn: z.string().optional(),
   custom: z.boolean().default(false),
   parent: z.string().optional(),
   inputs: fields.default({}),
@@ -26,6 +27,7 @@ const stepSchema = z.object({
   oldState: stateSchema.optional(),
   newState: stateSchema.optional(),
   diffReasons: z.array(z.string()).default([]),
+  replaceReasons: z.array(z.string()).default([]),
   detailedDiff: fields.nullish(),
 });
 

@@ -1,5 +1,6 @@
 import { type Action, type Change, changesIn, readUrn } from "./changes";
 import { commentOf, type Section } from "./comment";
+import { crdChangesIn, lostFields } from "./crd-changes";
 import { destructiveChangesIn } from "./destructive-changes";
 import { block, code, counted } from "./markdown";
 import type { Preview } from "./preview";
@@ -15,17 +16,25 @@ export interface Review {
 
 export function reviewOf(preview: Preview): Review {
   const changes = changesIn(preview.steps);
-  const destructiveLines = destructiveChangesIn(changes).map((line) => `- ${line}`);
+  const crdChanges = crdChangesIn(preview, changes);
+  const destructiveLines = [...destructiveChangesIn(changes), ...crdChanges.flatMap(lostFields)].map(
+    (line) => `- ${line}`,
+  );
   const errors = messagesIn(preview, "error");
-  const parts = sectionsOf(changes, preview);
-  const totals = [resourceTotals(changes), commandTotals(changes)].filter(Boolean);
+  const warnings = messagesIn(
+    preview,
+    "warning",
+    crdChanges.map(({ message }) => message),
+  );
+  const parts = sectionsOf(changes, preview, crdChanges);
+  const totals = [resourceTotals(changes), bookkeepingTotal(changes), commandTotals(changes)].filter(Boolean);
 
   const stack = preview.steps[0] && ` of ${code(readUrn(preview.steps[0].urn).stack)}`;
   const verdict = verdictOf(errors.length > 0, destructiveLines.length, totals.length + parts.length > 0);
   const opening = [`## Preview${stack ?? ""}: ${verdict}`, ...totals].join("\n\n");
   const urgent = [...section("Errors", errors), ...section("Destructive", destructiveLines)];
   return {
-    markdown: commentOf(opening, urgent, [...parts, ...section("Warnings", messagesIn(preview, "warning"))]),
+    markdown: commentOf(opening, urgent, [...parts, ...section("Warnings", warnings)]),
     destructive: urgent.length > 0,
   };
 }
@@ -40,9 +49,11 @@ function verdictOf(failed: boolean, destructiveCount: number, changes: boolean):
   return changes ? "nothing destructive" : "no changes";
 }
 
-function messagesIn({ diagnostics }: Preview, wanted: string): string[] {
+function messagesIn({ diagnostics }: Preview, wanted: string, shownElsewhere: readonly string[] = []): string[] {
   const messages = diagnostics.filter(({ severity }) => severity === wanted).map(({ message }) => message);
-  return [...new Set(messages)].map((message) => block(withoutSecrets(message)));
+  return [...new Set(messages)]
+    .filter((message) => !shownElsewhere.includes(message))
+    .map((message) => block(withoutSecrets(message)));
 }
 
 const VERBS: Record<Action, string> = {
@@ -60,6 +71,11 @@ function resourceTotals(changes: readonly Change[]): string {
     return length > 0 ? [`${length} to ${verb}`] : [];
   });
   return totals.length > 0 ? `${totals.join(", ")}.` : "";
+}
+
+function bookkeepingTotal(changes: readonly Change[]): string {
+  const { length } = changes.filter(({ onlyBookkeeping }) => onlyBookkeeping);
+  return length > 0 ? `Only our own bookkeeping annotations change on ${counted(length, "object")}.` : "";
 }
 
 /**

@@ -4,7 +4,9 @@ import { settingsIn } from "../config/stack-config";
 import { textAt } from "../kube/fields";
 import { type Action, ADDON, type Change, OTHER, PARTS } from "./changes";
 import type { Section } from "./comment";
+import { type AppliedCrdChanges, schemaLines } from "./crd-changes";
 import { GRANT, grantIn } from "./destructive-changes";
+import type { FieldChange } from "./field-changes";
 import { code, codeList, counted, fieldLine } from "./markdown";
 import { formerOwner, isRestored, unexplainedFields } from "./own-annotations";
 import type { Preview } from "./preview";
@@ -15,11 +17,16 @@ const MOST_NAMED = 8;
 const MOST_FIELDS = 20;
 const NOT_ADDONS: readonly string[] = [...Object.values(PARTS), OTHER];
 
-export function isResource({ role }: Change): boolean {
-  return role === "object" || role === "resource";
+/** Whether the review counts it among the resources that change. */
+export function isResource({ role, onlyBookkeeping }: Change): boolean {
+  return (role === "object" && !onlyBookkeeping) || role === "resource";
 }
 
-export function sectionsOf(changes: readonly Change[], preview: Preview): Section[] {
+export function sectionsOf(
+  changes: readonly Change[],
+  preview: Preview,
+  crdChanges: readonly AppliedCrdChanges[],
+): Section[] {
   const byPart = new Map<string, Change[]>();
   for (const change of changes) {
     const ofPart = byPart.get(change.part) ?? [];
@@ -29,7 +36,8 @@ export function sectionsOf(changes: readonly Change[], preview: Preview): Sectio
   const addons = [...byPart.keys()].filter((part) => !NOT_ADDONS.includes(part)).sort();
   return [...addons, ...NOT_ADDONS].flatMap((part) => {
     const ofPart = (byPart.get(part) ?? []).sort((a, b) => a.label.localeCompare(b.label, "en"));
-    const entries = [...renameLines(ofPart), ...ofPart.flatMap(taskLines), ...resourceLines(ofPart)].map(
+    const inCrds = crdChanges.filter((found) => found.part === part).flatMap(schemaLines);
+    const entries = [...renameLines(ofPart), ...ofPart.flatMap(taskLines), ...inCrds, ...resourceLines(ofPart)].map(
       (line) => `- ${line}`,
     );
     const heading = NOT_ADDONS.includes(part) ? part : addonHeading(part, ofPart, preview);
@@ -111,17 +119,20 @@ function resourceLines(changes: readonly Change[]): string[] {
     ...listed("Adds", withAction("create")),
     ...listed("Takes over", withAction("import")),
     ...changed.filter(isWorthALine).map(changeLines),
-    ...listed(
-      "Replaces",
-      withAction("replace").filter(({ fields }) => fields.length === 0),
-    ),
+    ...listed("Replaces", withAction("replace").filter(onlyMoves)),
     ...listed("Removes", withAction("delete")),
     // Each is named, because somebody must look after it from now on.
     ...withAction("delete", true).map((change) => `Keeps, but no longer manages, ${nameOf(change)}`),
   ];
 }
 
+/** A new provider replaces every object, for no reason of the object's own. */
+function onlyMoves({ fields, causes }: Change): boolean {
+  return fields.length === 0 && causes.includes("provider");
+}
+
 function isWorthALine(change: Change): boolean {
+  if (change.action === "replace" && isResource(change)) return !onlyMoves(change);
   if (change.fields.length === 0) return change.action === "update";
   return isRestored(change) || unexplainedFields(change).length > 0;
 }
@@ -143,10 +154,23 @@ function listed(verb: string, changes: readonly Change[]): string[] {
 }
 
 function changeLines(change: Change): string {
-  const fields = unexplainedFields(change);
+  const fields = causesFirst(unexplainedFields(change), change.causes);
   const more = fields.length > MOST_FIELDS ? [`and ${counted(fields.length - MOST_FIELDS, "more field")}`] : [];
   const head = isRestored(change)
     ? `Restores ${nameOf(change)}, which was edited in the cluster`
-    : `${change.action === "update" ? "Changes" : "Replaces"} ${nameOf(change)}`;
+    : `${change.action === "update" ? "Changes" : "Replaces"} ${nameOf(change)}${becauseOf(change)}`;
   return [head, ...fields.slice(0, MOST_FIELDS).map(fieldLine), ...more].join("\n  - ");
+}
+
+function becauseOf({ role, causes }: Change): string {
+  const paths = causes.filter((cause) => cause !== "provider").sort();
+  return role === "object" && paths.length > 0 ? `, because of ${codeList(paths, 5)}` : "";
+}
+
+/** So that a cause is not among the fields that are left out. */
+function causesFirst(fields: readonly FieldChange[], causes: readonly string[]): FieldChange[] {
+  // Pulumi numbers a list's items, which a review names, and quotes other keys. So only a path's start is compared.
+  const startOf = (path: string): string => path.split(/[.[]/, 2).join(".");
+  const isCause = ({ path }: FieldChange): boolean => causes.some((cause) => startOf(cause) === startOf(path));
+  return [...fields.filter(isCause), ...fields.filter((field) => !isCause(field))];
 }
