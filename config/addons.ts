@@ -1,10 +1,11 @@
 import * as z from "zod";
 import { BUILT_INS, OWN_SETTINGS } from "../addons/table";
 import { nearest } from "../errors/wording";
-import { NO_PLACEMENT } from "../transforms/placement";
+import { DAEMON_SET_MODES, NO_PLACEMENT } from "../transforms/placement";
 import { type Draft, isGiven } from "./draft";
 import { patchSchema } from "./patches";
 import { placementSchema } from "./placement";
+import { podsOfSchema } from "./pods-of";
 import type { Problem } from "./problems";
 import type { SettingsDraft } from "./settings";
 import { flag, listOf, mapOf, matching, seconds, section, shortName, textWhere, urlOf, wholeNumber } from "./values";
@@ -30,6 +31,8 @@ const addonSchema = section({
   placement: z
     .union([z.literal(false).transform(() => NO_PLACEMENT), placementSchema], "give a placement, or false for none")
     .optional(),
+  daemonSets: z.enum(DAEMON_SET_MODES, "use placed, tolerate or everywhere").optional(),
+  podsOf: listOf(podsOfSchema).optional(),
   timeoutSeconds: seconds.optional(),
   patches: listOf(patchSchema).optional(),
   replicas: wholeNumber(1, 100, "a number of pods").optional(),
@@ -48,8 +51,10 @@ export type SharedFields = NonNullable<AddonSettings["sharedFields"]>;
 /** The keys that change what is installed. */
 const CHANGING_KEYS: readonly string[] = [
   "adopt",
+  "daemonSets",
   "formerly",
   "patches",
+  "podsOf",
   "replicas",
   "sharedFields",
   ...Object.keys(OWN_SETTINGS),

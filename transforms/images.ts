@@ -2,6 +2,7 @@
 import { type Fields, fieldsAt, isFields, mergeAt, textAt, valueAt } from "../kube/fields";
 import { podSpecPath } from "../kube/kinds";
 import { groupKind, type KubeObject } from "../kube/object";
+import { type FieldPath, withValueAt } from "../kube/paths";
 
 /** Keeps the repository's path, tag and digest. As in Docker, only a first part with a dot or a port is a host. */
 export function mirrored(image: string, registry: string): string {
@@ -16,6 +17,8 @@ const REFERENCE = "[a-z0-9][-.:a-z0-9]*/[-./\\w]+(?::[-.\\w]+)?(?:@sha256:[0-9a-
 const WHOLE_REFERENCE = new RegExp(`^${REFERENCE}$`);
 const IMAGE_FLAG = /^--?[-\w]*image$/i;
 const IMAGE_LINE = /^([ -]*image: +["']?)([a-z0-9][-.:/@\w]*)(?=["']? *(#|$))/gm;
+/** Without quotes, YAML reads these as something other than text. */
+const NOT_TEXT = /^(null|true|false|yes|no|on|off|[\d.]+)$/;
 
 export function pullFrom(object: KubeObject, registry: string | undefined): KubeObject {
   if (registry === undefined) return object;
@@ -35,6 +38,15 @@ export function pullFrom(object: KubeObject, registry: string | undefined): Kube
   });
 }
 
+/** For a custom resource, whose kind or whose entry in `podsOf` tells where its images are. */
+export function pullAt(resource: KubeObject, paths: readonly FieldPath[], registry: string | undefined): KubeObject {
+  if (registry === undefined) return resource;
+  return paths.reduce((changed, path) => {
+    const image = textAt(resource, ...path);
+    return image ? withValueAt(changed, path, mirrored(image, registry)) : changed;
+  }, resource);
+}
+
 /** The changed list under its key, or nothing where there is no such list. */
 function eachOf(holder: Fields, key: string, change: (item: Fields) => Fields): Fields {
   const list = holder[key];
@@ -44,30 +56,37 @@ function eachOf(holder: Fields, key: string, change: (item: Fields) => Fields): 
 /** A controller is often told the image of the pods that it makes: by a flag, as cert-manager is, or by a variable. */
 function containerFrom(container: Fields, mirror: (image: string) => string): Fields {
   const ifReference = (text: string): string => (WHOLE_REFERENCE.test(text) ? mirror(text) : text);
+  // Whatever a flag or a variable is called, a tagged reference beside the container's own image is an image.
+  const folder = /^.*\//.exec(textAt(container, "image") ?? "")?.[0];
+  const ifSibling = (text: string): string =>
+    folder && text.startsWith(folder) && /[:@]/.test(text.slice(folder.length)) ? ifReference(text) : text;
   const inArgument = (arg: unknown, index: number, all: readonly unknown[]): unknown => {
     if (typeof arg !== "string") return arg;
     const [flag = "", ...value] = arg.split("=");
-    if (IMAGE_FLAG.test(flag) && value.length === 1) return `${flag}=${ifReference(value.join(""))}`;
-    return IMAGE_FLAG.test(textAt(all, index - 1) ?? "") ? ifReference(arg) : arg;
+    if (value.length === 1) return `${flag}=${(IMAGE_FLAG.test(flag) ? ifReference : ifSibling)(value.join(""))}`;
+    return IMAGE_FLAG.test(textAt(all, index - 1) ?? "") ? ifReference(arg) : ifSibling(arg);
   };
   const { image, args, command } = container;
   return {
     ...container,
-    ...(typeof image === "string" && { image: mirror(image) }),
+    ...(typeof image === "string" && image !== "" && { image: mirror(image) }),
     ...(Array.isArray(command) && { command: command.map(inArgument) }),
     ...(Array.isArray(args) && { args: args.map(inArgument) }),
     ...eachOf(container, "env", (variable) => {
-      const value = /(^|_)IMAGE$|^RELATED_IMAGE_/.test(textAt(variable, "name") ?? "") && textAt(variable, "value");
-      return value ? { ...variable, value: ifReference(value) } : variable;
+      const value = textAt(variable, "value");
+      const namesImage = /(^|_)IMAGE$|^RELATED_IMAGE_/.test(textAt(variable, "name") ?? "");
+      return value ? { ...variable, value: namesImage ? ifReference(value) : ifSibling(value) } : variable;
     }),
   };
 }
 
 /** Envoy Gateway's settings and local-path-provisioner's helper pod are Kubernetes objects inside a ConfigMap. */
 function inEmbeddedObjects(configMap: KubeObject, mirror: (image: string) => string): KubeObject {
+  const inLine = (line: string, start: string, image: string): string =>
+    start.endsWith(" ") && NOT_TEXT.test(image) ? line : start + mirror(image);
   const changed = Object.entries(fieldsAt(configMap, "data")).flatMap(([key, text]) =>
     typeof text === "string" && /^apiVersion:/m.test(text) && /^kind:/m.test(text)
-      ? [[key, text.replace(IMAGE_LINE, (_line, start: string, image: string) => start + mirror(image))]]
+      ? [[key, text.replace(IMAGE_LINE, inLine)]]
       : [],
   );
   return changed.length > 0 ? mergeAt(configMap, ["data"], Object.fromEntries(changed)) : configMap;

@@ -42,12 +42,19 @@ export function judgeDeployment(deployment: Live<"Deployment">): Verdict {
   return judgeCount(status?.availableReplicas, wanted, "available");
 }
 
+export function wantsNoPods(daemonSet: Live<"DaemonSet">): boolean {
+  return isObserved(daemonSet) && !daemonSet.metadata.deletionTimestamp && !daemonSet.status?.desiredNumberScheduled;
+}
+
 export function judgeDaemonSet(daemonSet: Live<"DaemonSet">): Verdict {
   if (!isObserved(daemonSet)) return NOT_OBSERVED;
   const { status } = daemonSet;
   const nodes = status?.desiredNumberScheduled ?? 0;
   if (nodes === 0)
-    return progressing("it fits no node, so it wants 0 pods", "give it a placement that some node accepts.");
+    return progressing(
+      "it fits no node, so it wants 0 pods",
+      'give it a placement that some node accepts. If it is for nodes that come later, annotate it cluster-addons/check: "false".',
+    );
   const updated = status?.updatedNumberScheduled ?? 0;
   if (rollsOut(daemonSet) && updated < nodes) return judgeCount(updated, nodes, "updated");
   return judgeCount(status?.numberAvailable, nodes, "available");

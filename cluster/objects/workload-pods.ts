@@ -1,8 +1,11 @@
-/** Finds the pods of workloads. */
+/** Finds the pods of workloads, or why a DaemonSet rightly has none. */
+import type { KubeObject } from "../../kube/object";
+import { absentPlatformOf } from "../../kube/platforms";
+import { ready, type Verdict } from "../../kube/verdict";
 import { isKind, type Live, viewsOf } from "../../kube/views";
 import { FORBIDDEN, ifAllowed } from "../api/api-error";
 import type { ClusterReader } from "../api/client";
-import type { PodController } from "./workload-judges";
+import { type PodController, wantsNoPods } from "./workload-judges";
 
 /** Workloads in more namespaces than this share one list of the whole cluster. */
 const MOST_NAMESPACES = 3;
@@ -69,6 +72,27 @@ function sharedSelector(workloads: readonly PodController[]): string {
       return formatRequirement({ key, operator: "In", values });
     })
     .join(",");
+}
+
+/**
+ * A verdict on a DaemonSet that wants no pods because no node has its operating system or architecture, as with a
+ * driver's half for Windows. Undefined for any other object, and for a user who may not list nodes.
+ */
+export async function judgeOtherPlatform(client: ClusterReader, object: KubeObject): Promise<Verdict | undefined> {
+  if (!isKind(object, "DaemonSet") || !wantsNoPods(object)) return undefined;
+  const platform = await ifAllowed(absentPlatform(client, object));
+  return platform && platform !== FORBIDDEN ? ready(`no node has ${platform}, so it wants 0 pods`) : undefined;
+}
+
+/** Nodes are large, so it holds one page at a time, and stops at the first that has a node of the platform. */
+async function absentPlatform(client: ClusterReader, { spec }: Live<"DaemonSet">): Promise<string | undefined> {
+  let platform: string | undefined;
+  for await (const page of client.pages({ apiVersion: "v1", kind: "Node" })) {
+    if (page.length === 0) continue;
+    platform = absentPlatformOf(spec?.template.spec, viewsOf("Node", page));
+    if (!platform) return undefined;
+  }
+  return platform;
 }
 
 /** Each workload's running pods, without those that are being deleted. More workloads do not take more requests. */

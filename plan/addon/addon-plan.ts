@@ -5,20 +5,22 @@ import type { AddonSettings, SharedFields } from "../../config/addons";
 import type { Patch } from "../../config/patches";
 import type { Settings } from "../../config/settings";
 import { travelsWithCrds } from "../../kube/crds";
-import { fieldsAt, textAt } from "../../kube/fields";
+import { textAt } from "../../kube/fields";
 import { API_SERVICE, CRD, crdFor, GATEWAY_API_GROUP, isCustom, podSpecPath } from "../../kube/kinds";
 import type { Owner } from "../../kube/marks";
-import { groupKind, type KubeObject, nameOf, type Transform } from "../../kube/object";
+import { groupKind, type KubeObject, type Transform } from "../../kube/object";
 import { skippedHookWarnings } from "../../sources/helm-hooks";
 import type { ManifestObject } from "../../sources/manifest";
 import type { Source } from "../../sources/source";
 import { claim, forceConflicts, leaveWaitingToChecks, markCrd } from "../../transforms/annotations";
-import { pullFrom } from "../../transforms/images";
-import { type Placement, place } from "../../transforms/placement";
+import { pullAt, pullFrom } from "../../transforms/images";
+import { forDaemonSets, type Placement, place, placeCustomPods } from "../../transforms/placement";
 import { replicate } from "../../transforms/replicas";
 import { settleObjects, withNamespaces } from "../namespaces";
 import { applyPatches, isTarget, requireFlags } from "../patches";
+import { customImagesOf, customPodsOf, type PlacedPods, type PlacingContext } from "./custom-pods";
 import { usualPhaseOf } from "./phases";
+import { defaultImageWarnings, placementWarnings, refuseBadPodsOf } from "./placement-checks";
 
 export interface LoadedAddon {
   readonly name: string;
@@ -37,6 +39,8 @@ export interface AddonPlan {
   readonly placement: Placement;
   /** The setting that places this add-on, for messages. */
   readonly placementSetting: string;
+  /** The pods that operators make for its custom resources. */
+  readonly customPods: readonly PlacedPods[];
   /** Its name, if it is a built-in with a probe. */
   readonly probe?: string;
   readonly webhookSecret?: string;
@@ -84,6 +88,9 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
   const crds = objects.filter(travelsWithCrds);
   const phaseOf = (object: KubeObject): Phase => builtIn?.phaseOf?.(object) ?? usualPhaseOf(object, crds);
   const givenCrds = given.filter(travelsWithCrds);
+  const { imageRegistry } = stack.settings;
+  const placing: PlacingContext = { addon: name, settings, placement, crds: stack.crds };
+  refuseBadPodsOf(objects, placing);
   return {
     name,
     source,
@@ -92,6 +99,7 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
     timeoutSeconds: settings.timeoutSeconds ?? stack.settings.timeoutSeconds,
     placement,
     placementSetting: settings.placement ? `addons.${name}.placement` : "placement",
+    customPods: objects.flatMap((object) => customPodsOf(object, placing)),
     probe: builtIn?.probe && name,
     webhookSecret: builtIn?.webhookSecret,
     lease: builtIn?.lease,
@@ -107,17 +115,28 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
     objectsIn: (phase) => objects.filter((object) => phaseOf(object) === phase),
     finish: (object) => {
       if (travelsWithCrds(object)) return markCrd(object, source);
-      const adjusted = pullFrom(builtIn?.adjust?.(object, stack.needs) ?? object, stack.settings.imageRegistry);
-      const fitted = stack.settings.cluster.aks ? fitForAks(adjusted) : adjusted;
-      const ours = claim(leaveWaitingToChecks(place(fitted, placement)), stack.owner, name);
+      const adjusted = builtIn?.adjust?.(object, stack.needs) ?? object;
+      const pulled = pullAt(pullFrom(adjusted, imageRegistry), customImagesOf(adjusted, placing), imageRegistry);
+      const fitted = stack.settings.cluster.aks ? fitForAks(pulled) : pulled;
+      const ours = claim(leaveWaitingToChecks(placed(fitted, placing)), stack.owner, name);
       return settings.adopt ? forceConflicts(ours) : ours;
     },
     warnings: [
       ...(builtIn?.warning ? [builtIn.warning] : []),
       ...skippedHookWarnings(name, hooks),
-      ...narrowedDaemonSets(name, objects, placement),
+      ...placementWarnings(objects, placing),
+      ...defaultImageWarnings(objects, imageRegistry),
     ],
   };
+}
+
+function placed(object: KubeObject, context: PlacingContext): KubeObject {
+  const { placement, settings } = context;
+  if (groupKind(object) === "DaemonSet.apps") return place(object, forDaemonSets(placement, settings.daemonSets));
+  return customPodsOf(object, context).reduce(
+    (resource, pods) => placeCustomPods(resource, pods, pods.placement),
+    place(object, placement),
+  );
 }
 
 /** What changes which objects there are, or in which phase: the built-in's own shape, replicas, then patches. */
@@ -153,16 +172,4 @@ export function finishedObjects(addon: AddonPlan, phases: readonly Phase[] = PHA
 
 function mainNamespace(objects: readonly KubeObject[]): string | undefined {
   return (objects.find(podSpecPath) ?? objects.find(({ metadata }) => metadata.namespace))?.metadata.namespace;
-}
-
-function narrowedDaemonSets(addon: string, objects: readonly KubeObject[], placement: Placement): string[] {
-  return objects
-    .filter((object) => groupKind(object) === "DaemonSet.apps")
-    .flatMap((object) => {
-      const own = fieldsAt(object, "spec", "template", "spec", "nodeSelector");
-      const added = Object.entries(placement.nodeSelector).filter(([key]) => !Object.hasOwn(own, key));
-      if (added.length === 0) return [];
-      const selector = added.map(([key, value]) => `${key}=${value}`).join(", ");
-      return `${nameOf(object)} will run only on nodes with ${selector}. If it belongs on every node, set addons.${addon}.placement to false, or to tolerations alone.`;
-    });
 }

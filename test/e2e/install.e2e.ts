@@ -154,7 +154,7 @@ describe.skipIf(!hasReleases)("installing add-ons", () => {
     const tools = { manifest, namespace: "tools", dependsOn: ["cert-manager"] };
     stack.configure({ ...CLUSTER, addons: { "cert-manager": true, site: APP, tools } });
     const { output } = succeeded(await stack.up());
-    expect(output).toMatch(/DaemonSet tools\/agent will run only on nodes with .*addons\.tools\.placement/);
+    expect(output).toMatch(/DaemonSet tools\/agent will run only on nodes with .*addons\.tools\.daemonSets/);
     expect((await sandbox.get("job", "migrate", "tools")).status.succeeded).toBe(1);
     expect((await sandbox.get("statefulset", "store", "tools")).status.availableReplicas).toBe(1);
     expectOnSystemNode(sandbox, ["agent", "store", "migrate", "site"]);

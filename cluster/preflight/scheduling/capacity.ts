@@ -6,7 +6,7 @@ import { type Amounts, formatAmounts, RESOURCES, type Resource } from "./amounts
 import { obstacles } from "./node-fit";
 import type { Leaving, NodeRoom } from "./occupancy";
 import { atRisk, type Demand, neededBy, nodesOf, type Shortage, type Space, shortagesOf } from "./packing";
-import type { PlannedPods } from "./planned-pods";
+import { type PlannedPods, placedElsewhere } from "./planned-pods";
 import { requestsOf } from "./requests";
 import { doubtsAbout, runningCount, type Snapshot } from "./snapshot";
 
@@ -28,7 +28,9 @@ interface Candidate {
 
 export function judgeCapacity(snapshot: Snapshot): Findings {
   if (snapshot.uncounted) return { refusals: [], warnings: [`Capacity is not checked: ${snapshot.uncounted}.`] };
-  const all = snapshot.planned.map((pods) => candidateOf(pods, snapshot.rooms));
+  // Pods that we cannot recognise are among the cluster's other pods once their resource exists.
+  const counted = snapshot.planned.filter((pods) => !(pods.custom && snapshot.ranBefore.has(pods)));
+  const all = counted.map((pods) => candidateOf(pods, snapshot.rooms));
   const isReadable = ({ requests }: Candidate): boolean => Number.isFinite(requests.cpu + requests.memory);
   const unreadable = all
     .filter((candidate) => !isReadable(candidate))
@@ -118,7 +120,9 @@ function concurrentSets(demands: readonly Demand[], { ranBefore }: Snapshot): De
 
 function describeShortage({ demands, needed, lacking, nodes }: Shortage): string {
   const parts = distinct(demands.map(({ pods }) => pods.part)).join(" and ");
-  const settings = distinct(demands.map(({ pods }) => `${pods.placementSetting}.pool`)).join(" and ");
+  const settings = distinct(demands.map(({ pods }) => placedElsewhere(pods) ?? `${pods.placementSetting}.pool`)).join(
+    " and ",
+  );
   const what = lacking.map((resource) => RESOURCE_WORDS[resource]).join(" or ");
   const where = demands.every(({ pods }) => pods.life === "daemon") ? " on each node" : "";
   const fewer = demands.some(({ count }) => count > 1) ? "ask for fewer replicas, " : "";

@@ -6,6 +6,7 @@ import { type Amounts, amountsOf, fitsIn, minus, NOTHING, plus } from "./amounts
 import { obstacles } from "./node-fit";
 import { isBrief, type PlannedPods } from "./planned-pods";
 import { requestsOf } from "./requests";
+import { RESTARTS, type Restart, restartOf } from "./restarts";
 
 /** Why a pod may give its room up. */
 export type Leaving = "terminating" | "brief" | "preemptible" | "replaced";
@@ -57,6 +58,8 @@ export class NodeRoom {
 
 export class Occupancy {
   readonly rooms: ReadonlyMap<string, NodeRoom>;
+  /** For each custom resource, the worst that its placement does to one of its pods. */
+  readonly restarts = new Map<PlannedPods, Restart>();
 
   /** `preemptsBelow` is the highest priority among the planned pods, since an eviction for one may make room for another. */
   constructor(
@@ -73,12 +76,18 @@ export class Occupancy {
     if (!room || phase === "Succeeded" || phase === "Failed") return;
     const requests = requestsOf(pod.spec ?? {}, pod.status);
     const ours = this.planned.find((pods) => pods.namespace === pod.metadata.namespace && pods.includes(pod));
+    if (ours && !pod.metadata.deletionTimestamp) this.noteRestart(ours, restartOf(pod, ours, room.node));
     if (pod.metadata.deletionTimestamp) room.addLeaving(requests, "terminating");
     else if (ours && runsAsPlanned(pod, requests, ours, room.node)) room.addOurs(requests, ours);
     else if (ours) room.addLeaving(requests, "replaced");
     else if (isBrief(pod.spec)) room.addLeaving(requests, "brief");
     else if ((pod.spec?.priority ?? 0) < this.preemptsBelow) room.addLeaving(requests, "preemptible");
     else room.addStaying(requests);
+  }
+
+  private noteRestart(pods: PlannedPods, restart: Restart | undefined): void {
+    const worst = RESTARTS.findLast((each) => each === restart || each === this.restarts.get(pods));
+    if (worst) this.restarts.set(pods, worst);
   }
 }
 

@@ -1,13 +1,17 @@
 /** The pods that a plan leads to, also those that a controller makes at run time. Pure. */
+
+import { formatPath } from "../../../config/problems";
 import type { ControllerPods } from "../../../edges/descriptor";
 import { EDGE_KINDS } from "../../../edges/table";
 import { type Fields, fieldsAt, numberAt, textAt, valueAt, withoutNulls } from "../../../kube/fields";
 import { podSpecPath } from "../../../kube/kinds";
 import { type KubeObject, nameOf, type ObjectRef, refTo } from "../../../kube/object";
 import type { Live } from "../../../kube/views";
+import type { PlacedPods } from "../../../plan/addon/custom-pods";
 import type { SitePlan } from "../../../plan/site/site-plan";
 import type { Part, Plan } from "../../../plan/stack";
 import { argsOf } from "../../../transforms/containers";
+import { placePodSpec } from "../../../transforms/placement";
 
 /** Pods that are all alike. */
 export interface PlannedPods {
@@ -21,10 +25,12 @@ export interface PlannedPods {
   readonly count: number;
   /** Brief pods end, and can take turns. Occasional ones run at times of their own, and `up` does not wait for them. */
   readonly life: "lasting" | "daemon" | "brief" | "occasional";
-  /** Once this object exists, brief pods may not have to run again. */
+  /** Once this object exists, brief pods may not have to run again, and pods that we cannot recognise may be running. */
   readonly outcome?: ObjectRef;
   /** The parts whose pods are sure to be running when these brief ones start. */
   readonly after?: readonly string[];
+  /** Set where an operator makes them for a custom resource. */
+  readonly custom?: PlacedPods;
   /** Whether a pod of that namespace is one of these. */
   includes(pod: Live<"Pod">): boolean;
 }
@@ -37,6 +43,7 @@ const SOLVER = { cpu: "10m", memory: "64Mi" };
 export function plannedPods(plan: Plan, parts: readonly Part[]): PlannedPods[] {
   return parts
     .flatMap(({ name: part, objects, placementSetting }) => {
+      const addon = plan.addons.find(({ name }) => name === part);
       const edge = plan.edges.find((edge) => edge.part === part);
       const site = plan.sites.find((site) => site.part === part);
       // An add-on's manifest may also hold objects for which an edge's controller makes pods.
@@ -46,6 +53,7 @@ export function plannedPods(plan: Plan, parts: readonly Part[]): PlannedPods[] {
       const placedBy = (placementSetting: string) => (pods: Unplaced) => ({ ...pods, part, placementSetting });
       return [
         ...objects.flatMap(workloadPods).map(placedBy(placementSetting)),
+        ...(addon?.customPods ?? []).map(operatorPods).map(placedBy(placementSetting)),
         ...proxies.map(proxyPods).map(placedBy(edge?.controller?.placementSetting ?? placementSetting)),
         ...(site ? solverPods(site, parts) : []).map(placedBy(placementSetting)),
       ];
@@ -101,6 +109,27 @@ function ownerOf(pod: Live<"Pod">, kind: string): string | undefined {
 function parallelismOf(job: unknown): number {
   if (valueAt(job, "suspend") === true) return 0;
   return Math.min(numberAt(job, "parallelism") ?? 1, numberAt(job, "completions") ?? Infinity);
+}
+
+function operatorPods(custom: PlacedPods): Unplaced {
+  const { resource, at, spec, count, labels, placement } = custom;
+  return {
+    name: `the pods of ${nameOf(resource)}${at.length > 1 ? ` (${formatPath(at)})` : ""}`,
+    namespace: resource.metadata.namespace,
+    spec: placePodSpec(withoutNulls(spec), placement),
+    count: count === "each-node" ? 1 : count,
+    life: count === "each-node" ? "daemon" : "lasting",
+    outcome: labels ? undefined : refTo(resource),
+    custom,
+    includes: ({ metadata }) =>
+      labels !== undefined && Object.entries(labels).every(([key, value]) => metadata.labels?.[key] === value),
+  };
+}
+
+/** Where to change pods that the placement does not reach. Undefined for all others. */
+export function placedElsewhere({ custom, part }: PlannedPods): string | undefined {
+  if (custom?.placedBy === "patch") return `the patch under addons.${part}.patches`;
+  return custom?.placedBy === "resource" ? `${nameOf(custom.resource)} itself` : undefined;
 }
 
 function proxyPods({ name, spec, count, running }: ControllerPods): Unplaced {

@@ -55,6 +55,7 @@ export async function readSnapshot(
   return {
     planned,
     ranBefore: new Set(ranBefore),
+    restarts: occupancy.restarts,
     rooms: [...occupancy.rooms.values()],
     uncounted: uncounted === FORBIDDEN ? "this user may not list the pods of all namespaces" : uncounted,
     doubts: [...doubts, ...(runtimes === FORBIDDEN ? ["this user may not list RuntimeClasses"] : [])],

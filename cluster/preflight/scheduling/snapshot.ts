@@ -3,12 +3,15 @@
 import { textAt } from "../../../kube/fields";
 import type { NodeRoom } from "./occupancy";
 import type { PlannedPods } from "./planned-pods";
+import type { Restart } from "./restarts";
 
 export interface Snapshot {
   /** As admission will leave them. */
   readonly planned: readonly PlannedPods[];
-  /** Brief pods whose outcome exists. */
+  /** The pods whose outcome exists. */
   readonly ranBefore: ReadonlySet<PlannedPods>;
+  /** The custom resources' running pods that lack the planned placement. */
+  readonly restarts: ReadonlyMap<PlannedPods, Restart>;
   readonly rooms: readonly NodeRoom[];
   /** Why the rooms do not hold all of the cluster's pods, if they do not. */
   readonly uncounted?: string;

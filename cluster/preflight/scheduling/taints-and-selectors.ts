@@ -2,19 +2,21 @@
 
 import { indentedList } from "../../../errors/wording";
 import { fieldsAt, listAt } from "../../../kube/fields";
+import { absentPlatformOf } from "../../../kube/platforms";
+import { covers } from "../../../kube/tolerations";
 import type { Live } from "../../../kube/views";
 import { type Findings, merged, refuseUnless } from "../findings";
 import { type Obstacle, obstacles } from "./node-fit";
-import type { PlannedPods } from "./planned-pods";
+import { type PlannedPods, placedElsewhere } from "./planned-pods";
+import { judgeRestarts } from "./restarts";
 import { doubtsAbout, runningCount, type Snapshot } from "./snapshot";
 
 /** Pods that fit no node for the same reasons, and so share a message. */
 interface Stuck {
   readonly part: string;
-  readonly setting: string;
   /** How many nodes have which obstacles, as the message lists them. */
   readonly why: string;
-  readonly reasons: readonly Obstacle["reason"][];
+  readonly fix: string;
   readonly doubts: readonly string[];
 }
 
@@ -25,6 +27,11 @@ export function judgeScheduling(snapshot: Snapshot): Findings {
   for (const pods of snapshot.planned) {
     const perNode = nodes.map((node) => obstacles(pods.spec, node, pods.life === "daemon"));
     if (perNode.some((found) => found.length === 0)) continue;
+    const platform = pods.life === "daemon" && absentPlatformOf(pods.spec, nodes);
+    if (platform) {
+      warnings.push(`No node has ${platform}, so ${pods.name} will run nowhere until such a node joins.`);
+      continue;
+    }
     const clearing = perNode.find((found) => found.every(({ transient }) => transient));
     if (clearing) {
       warnings.push(`${pods.name} must wait for a node that has ${clearing.map(({ words }) => words).join(" and ")}.`);
@@ -32,9 +39,8 @@ export function judgeScheduling(snapshot: Snapshot): Findings {
     }
     const found: Stuck = {
       part: pods.part,
-      setting: pods.placementSetting,
       why: tally(perNode.map((found) => found.map(({ words }) => words).join(", and "))),
-      reasons: [...new Set(perNode.flat().map(({ reason }) => reason))].sort(),
+      fix: remedy(pods, perNode.flat(), nodes),
       doubts: [
         ...doubtsAbout(pods, snapshot),
         ...(isSettled(pods, snapshot) ? ["no new pod may be needed"] : []),
@@ -46,13 +52,10 @@ export function judgeScheduling(snapshot: Snapshot): Findings {
     const key = JSON.stringify(found);
     stuck.set(key, { ...found, names: [...(stuck.get(key)?.names ?? []), pods.name] });
   }
-  const judged = [...stuck.values()].map(({ part, setting, why, reasons, doubts, names }) =>
-    refuseUnless(
-      doubts,
-      `${part} cannot be scheduled: no node fits ${names.join(", ")}.\n${why}\nFix: ${remedy(setting, reasons, nodes)}`,
-    ),
+  const judged = [...stuck.values()].map(({ part, why, fix, doubts, names }) =>
+    refuseUnless(doubts, `${part} cannot be scheduled: no node fits ${names.join(", ")}.\n${why}\nFix: ${fix}`),
   );
-  return merged([{ refusals: [], warnings }, ...judged]);
+  return merged([{ refusals: [], warnings }, ...judged, judgeRestarts(snapshot.restarts)]);
 }
 
 /** A cordon or a taint that came later does not stop pods that run already, or have run. */
@@ -79,8 +82,26 @@ function tally(reasons: readonly string[]): string {
   );
 }
 
-function remedy(setting: string, reasons: Stuck["reasons"], nodes: readonly Live<"Node">[]): string {
+function remedy(pods: PlannedPods, found: readonly Obstacle[], nodes: readonly Live<"Node">[]): string {
   if (nodes.length === 0) return "add a node. If one is on its way, set preflight to false.";
+  const elsewhere = placedElsewhere(pods);
+  if (elsewhere) return `change the tolerations or the selector in ${elsewhere}, which places these pods.`;
+  const reasons = found.map(({ reason }) => reason);
+  const fix = placementRemedy(pods.placementSetting, reasons, nodes);
+  const isKeptOut = reasons.includes("taint") || reasons.includes("node-selector");
+  const everywhere = ` To run a DaemonSet whatever the placement and the taints, set addons.${pods.part}.daemonSets to everywhere.`;
+  return pods.life === "daemon" && isKeptOut && !toleratesAll(pods) ? fix + everywhere : fix;
+}
+
+function toleratesAll({ spec }: PlannedPods): boolean {
+  return listAt(spec, "tolerations").some((toleration) => covers(toleration, { operator: "Exists" }));
+}
+
+function placementRemedy(
+  setting: string,
+  reasons: readonly Obstacle["reason"][],
+  nodes: readonly Live<"Node">[],
+): string {
   if (reasons.includes("node-selector"))
     return `choose a ${setting}.pool or ${setting}.nodeSelector that some node has, and tolerate its taints under ${setting}.tolerations. A manifest's own selector wins, and takes a patch to change or to drop its object.`;
   if (reasons.includes("cordoned")) return `uncordon a node, or let ${setting} reach another.`;

@@ -130,7 +130,9 @@ describe("a finished object", () => {
 
   test("that is a DaemonSet gets a warning, with the way out, only if the selector narrows it", async () => {
     const agent = workload("DaemonSet", "default/agent");
-    expect((await finished(agent)).warnings).toEqual([expect.stringContaining("set addons.app.placement to false")]);
+    expect((await finished(agent)).warnings).toEqual([
+      expect.stringContaining("set addons.app.daemonSets to everywhere"),
+    ]);
     expect((await finished(agent, { placement: { tolerations: ["a:NoSchedule"] } })).warnings).toEqual([]);
   });
 });

@@ -52,6 +52,25 @@ test("in a ConfigMap, only an embedded Kubernetes object's images are rewritten"
   expect(pullFrom(configMap("busybox"), "acr.test")).toEqual(configMap("acr.test/library/busybox"));
 });
 
+test.each(["null", "null # the default", "~", "false", "1.0"])("an embedded image: %s is left alone", (value) => {
+  const configMap = object("v1", "ConfigMap", "app/config", {
+    data: { settings: `apiVersion: example.test/v1\nkind: Settings\nproxy:\n  image: ${value}\n` },
+  });
+  expect(pullFrom(configMap, "acr.test")).toEqual(configMap);
+});
+
+test("a tagged image beside the container's own is rewritten under any flag or variable", () => {
+  const operator = (host) => {
+    const container = {
+      image: `${host}/team/operator:1`,
+      args: [`--reloader=${host}/team/reloader:1`, "--chart=quay.io/other/chart:1", "--repository=quay.io/team/x"],
+      env: [{ name: "OPERATOR_IMAGE_NAME", value: `${host}/team/operator:1` }],
+    };
+    return workload("Deployment", "app/operator", { pod: { containers: [container] } });
+  };
+  expect(pullFrom(operator("quay.io"), "acr.test")).toEqual(operator("acr.test"));
+});
+
 test.each(["envoy-gateway", "ingress-nginx"])(
   "with %s, no image from elsewhere remains in the stack",
   async (controller) => {
