@@ -13,6 +13,10 @@ export interface ManifestObject {
   readonly object: KubeObject;
   /** `file:line`, for messages. */
   readonly origin: string;
+  /** What had to be changed so that it can be applied. */
+  readonly warnings?: readonly string[];
+  /** Set where no manifest has its CRD, and the cluster says that its kind has no namespaces. */
+  readonly clusterScoped?: boolean;
 }
 
 export function looksLikeHtml(bytes: Uint8Array): boolean {

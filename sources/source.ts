@@ -7,6 +7,7 @@ import type { KubeObject } from "../kube/object";
 import type { SourceKind } from "./descriptor";
 import { isSkippedHook } from "./helm-hooks";
 import type { ManifestObject } from "./manifest";
+import { withoutRepeatedKeys } from "./repeats/repeats";
 import type { Store } from "./store";
 import { SOURCE_KINDS } from "./table";
 import { builtInRelease } from "./url";
@@ -51,7 +52,7 @@ export async function loadManifest(source: Source, store: Store): Promise<Manife
 export async function loadSource(source: Source, store: Store): Promise<LoadedSource> {
   try {
     const objects = await kindOf(source).load(source, store);
-    const manifest = objects.filter(({ object }) => !isSkippedHook(object));
+    const manifest = withoutRepeatedKeys(objects.filter(({ object }) => !isSkippedHook(object)));
     const skippedHooks = objects.map(({ object }) => object).filter(isSkippedHook);
     if (manifest.length > 0) return { manifest, skippedHooks };
     const but = skippedHooks.length > 0 ? " but Helm's delete, rollback or test hooks" : "";
