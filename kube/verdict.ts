@@ -4,7 +4,9 @@ export type Reason =
   | "deleting"
   /** The controller has written no status, or none for the latest spec. */
   | "status-missing"
-  /** The same, where that controller is the Gateway's. */
+  /** Nothing has ever written the object's status, so its controller may be turned off. */
+  | "never-reported"
+  /** As `status-missing`, where that controller is the Gateway's. */
   | "gateway-status-missing"
   /** The controller has seen the latest spec, and says that it is not ready. */
   | "condition-unmet"

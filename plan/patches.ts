@@ -2,15 +2,18 @@ import type { Patch } from "../config/patches";
 import { Failure } from "../errors/failure";
 import { nearest } from "../errors/wording";
 import { listAt, textAt, textsAt } from "../kube/fields";
-import { podSpecPath } from "../kube/kinds";
+import { isCustom, podSpecPath } from "../kube/kinds";
 import { identityOf, isKubeObject, type KubeObject, nameOf } from "../kube/object";
 import { problemIn } from "../sources/manifest";
 import { flagIn } from "../transforms/containers";
 import { asks, MergeError, mergePatch } from "../transforms/merge";
 
-export function isTarget({ target }: Patch, { kind, metadata }: KubeObject): boolean {
+export function isTarget({ target }: Patch, object: KubeObject): boolean {
+  const { kind, metadata } = object;
   const { name = metadata.name, namespace = metadata.namespace } = target;
-  return target.kind === kind && name === metadata.name && namespace === metadata.namespace;
+  // A custom resource has a namespace until its kind is known to have none, and a patch must match it either way.
+  const isInNamespace = namespace === metadata.namespace || (isCustom(object) && metadata.namespace === undefined);
+  return target.kind === kind && name === metadata.name && isInNamespace;
 }
 
 /** Applies the patches of a `section` such as `edge`, in order. A patch that matches nothing is an error: an upgrade may have renamed its target. */

@@ -1,9 +1,10 @@
 /** Judges a custom resource by its own conditions, where it has them. */
 
 import { conditionOf, isTrue, unmet, wordsOf } from "../../kube/conditions";
-import { numberAt } from "../../kube/fields";
+import { fieldsAt, numberAt } from "../../kube/fields";
+import { holdingField, holdingsOf } from "../../kube/managed-fields";
 import { type KubeObject, nameOf, type ObjectRef } from "../../kube/object";
-import { ABSENT, about, DELETING, failed, NOT_OBSERVED, ready, type Verdict } from "../../kube/verdict";
+import { ABSENT, about, DELETING, failed, NOT_OBSERVED, ready, type Verdict, waitingOn } from "../../kube/verdict";
 import { viewOf } from "../../kube/views";
 import type { ClusterReader } from "../api/client";
 import { getAll } from "../api/get-all";
@@ -25,6 +26,20 @@ function promisedConditions(crd: KubeObject | undefined, { apiVersion }: KubeObj
 export function judgeResource(object: KubeObject | undefined, crd: KubeObject | undefined): Verdict {
   if (!object) return ABSENT;
   if (object.metadata.deletionTimestamp) return DELETING;
+  const verdict = judgeStatus(object, crd);
+  if (verdict.state !== "progressing" || hasWrittenStatus(object)) return verdict;
+  return waitingOn("never-reported", verdict.detail, REMEDY);
+}
+
+/** A status may also be a default of the CRD's schema, which has no manager, or a part of the manifest. */
+function hasWrittenStatus(object: KubeObject): boolean {
+  if (Object.keys(fieldsAt(object, "status")).length === 0) return false;
+  const holdings = holdingsOf(object);
+  const writers = holdingField(holdings, "status").filter(({ manager }) => manager.role !== "us");
+  return holdings.length === 0 || writers.length > 0;
+}
+
+function judgeStatus(object: KubeObject, crd: KubeObject | undefined): Verdict {
   const observed = numberAt(object, "status", "observedGeneration") ?? Infinity;
   if (observed < (numberAt(object, "metadata", "generation") ?? 0)) return { ...NOT_OBSERVED, remedy: REMEDY };
   const stalled = conditionOf(object, "Stalled");

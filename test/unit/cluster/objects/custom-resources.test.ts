@@ -32,6 +32,24 @@ test.each([
   expect(judgeResource(resource, definition).state).toBe(state);
 });
 
+const writtenBy = (manager, field) => ({ manager, fieldsV1: { [`f:${field}`]: {} } });
+const PENDING = { conditions: [condition("Ready", "Unknown", "Pending")] };
+
+test.each([
+  ["no status", undefined, [], "never-reported"],
+  ["an empty status", {}, [], "never-reported"],
+  ["its schema's default status", PENDING, [writtenBy("cluster-addons", "spec")], "never-reported"],
+  ["a default observedGeneration", { observedGeneration: -1 }, [writtenBy("cluster-addons", "spec")], "never-reported"],
+  ["the status in its manifest", PENDING, [writtenBy("cluster-addons", "status")], "never-reported"],
+  ["a controller's condition", PENDING, [writtenBy("operator", "status")], "condition-unmet"],
+  ["a controller's status with no condition", { phase: "New" }, [writtenBy("operator", "status")], "status-missing"],
+  ["a status whose writer is not recorded", PENDING, [], "condition-unmet"],
+])("a custom resource with %s waits for its own reason", (_what, status, managedFields, reason) => {
+  const resource = widget(status);
+  resource.metadata.managedFields = managedFields;
+  expect(judgeResource(resource, PROMISING).reasons).toEqual([reason]);
+});
+
 test("the check learns from the live CRD, read once, that a new object must become Ready", async () => {
   const session = standInSession({ timeoutSeconds: 5 });
   session.api.put(PROMISING);
