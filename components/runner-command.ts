@@ -23,7 +23,7 @@ export function runnerCommand(name: string, args: RunnerArgs, opts: pulumi.Custo
   const triggers = [pulumi.unsecret(pulumi.output([args.cluster.id, task, ...args.triggers]).apply(digestOf))];
   return new Command(
     name,
-    // The runner ignores the command's text, but it is what Pulumi shows.
+    // The runner takes its task from the environment. The command's text is what Pulumi shows.
     { ...runnerInputs(args), create: task.do, triggers },
     {
       ...opts,
@@ -65,11 +65,13 @@ export function milestoneCommand(name: string, opts: pulumi.CustomResourceOption
 
 type Connected = Pick<Cluster, "context" | "kubeconfig" | "timeoutSeconds">;
 
-export function runnerInputs(args: Pick<RunnerArgs, "task" | "timeoutSeconds"> & { cluster: Connected }): CommandArgs {
-  const { cluster, timeoutSeconds = cluster.timeoutSeconds } = args;
+type AssignmentArgs = Pick<RunnerArgs, "task" | "timeoutSeconds"> & Pick<Assignment, "onCreate">;
+
+export function runnerInputs(args: AssignmentArgs & { cluster: Connected }): CommandArgs {
+  const { cluster, onCreate, timeoutSeconds = cluster.timeoutSeconds } = args;
   const assignment = pulumi
     .output<Task>(args.task)
-    .apply((task): Assignment => ({ context: cluster.context, timeoutSeconds, task }));
+    .apply((task): Assignment => ({ context: cluster.context, timeoutSeconds, task, onCreate }));
   return {
     interpreter: RUNNER,
     environment: assignment.apply((value) => toVariables(JSON.stringify(value))),

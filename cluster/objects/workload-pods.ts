@@ -47,7 +47,7 @@ function meets({ metadata }: Live<"Pod">, { key, operator, values = [] }: Requir
 }
 
 /** Labels alone do not decide: a chart's Job often has the labels that its Deployment selects. */
-function podFilter(workload: PodController): (pod: Live<"Pod">) => boolean {
+export function podFilter(workload: PodController): (pod: Live<"Pod">) => boolean {
   const { name, namespace } = workload.metadata;
   const requirements = requirementsOf(workload);
   return (pod) => {

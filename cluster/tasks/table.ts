@@ -11,6 +11,7 @@ import type { BoundTask } from "./descriptor";
 import { guardDeletionTask, reportDriftTask, requireClusterTask } from "./guards";
 import { issueCertificateTask, passGateTask, proveHttpsTask } from "./site-checks";
 import { awaitChallengesTask, awaitReleaseTask, dropFinalizersTask, releaseClassTask } from "./teardown";
+import { rearmCrdsTask, releaseServiceTask, stopAddonTask } from "./uninstall";
 
 const TASKS = [
   applyCrdsTask,
@@ -27,20 +28,32 @@ const TASKS = [
   issueCertificateTask,
   passGateTask,
   proveHttpsTask,
+  rearmCrdsTask,
   releaseClaimsTask,
   releaseClassTask,
+  releaseServiceTask,
   reportDriftTask,
   requireClusterTask,
+  stopAddonTask,
 ];
+
+const taskSchema = z.union(TASKS.map(({ schema }) => schema));
 
 export const assignmentSchema = z.object({
   context: z.string(),
   timeoutSeconds: z.number(),
-  task: z.union(TASKS.map(({ schema }) => schema)),
+  task: taskSchema,
+  /** What a teardown step does on the way up, if anything. */
+  onCreate: taskSchema.optional(),
 });
 
 export type Assignment = z.output<typeof assignmentSchema>;
 export type Task = Assignment["task"];
+
+/** A Command has one environment for its creation and its deletion, so its text tells which task is meant. */
+export function taskFor({ task, onCreate }: Assignment, commandText: string | undefined): Task {
+  return onCreate && commandText !== task.do ? onCreate : task;
+}
 
 export function bindTask(task: Task): BoundTask {
   const kind = TASKS.find(({ name }) => name === task.do);

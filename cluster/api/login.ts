@@ -1,0 +1,16 @@
+import { ApiError } from "./api-error";
+import type { ClusterReader } from "./client";
+import { clusterIdOf } from "./identity";
+
+const UNAUTHORIZED = 401;
+
+/** The error of credentials that have expired, or of a CA that has been rotated. */
+export async function loginFault(client: ClusterReader): Promise<ApiError | undefined> {
+  try {
+    await clusterIdOf(client);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    return !error.transient && (error.status === undefined || error.status === UNAUTHORIZED) ? error : undefined;
+  }
+}

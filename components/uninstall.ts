@@ -1,0 +1,103 @@
+/**
+ * The Commands that keep an uninstall from leaving anything that calls a deleted Service. They cannot see why Pulumi deletes
+ * them, so each exists exactly as long as its subject does, and has no triggers: it must never be replaced or renamed.
+ */
+import { Command } from "@pulumi/command/local";
+import * as pulumi from "@pulumi/pulumi";
+import { PHASES, type Phase } from "../addons/descriptor";
+import { FORBIDDEN, ifAllowed } from "../cluster/api/api-error";
+import type { Task } from "../cluster/tasks/table";
+import type { AddonOwner } from "../cluster/tasks/uninstall";
+import { DISARMED_CRDS, rearming } from "../cluster/uninstall/conversions";
+import { identityOf, type KubeObject, type ObjectRef, refTo } from "../kube/object";
+import type { AddonPlan } from "../plan/addon/addon-plan";
+import { isBehind, isDeletableService, uninstallOf } from "../plan/addon/uninstall";
+import type { Cluster } from "./cluster";
+import type { Applied } from "./object-guard";
+import { runnerInputs } from "./runner-command";
+
+/** With more Services than this, a workload waits only for its own, so that the state does not grow by each pair. */
+const MOST_FOR_EVERY_WORKLOAD = 16;
+
+type Resources = readonly pulumi.Resource[];
+
+/** One add-on's. `name` is that of `parent`, its component. */
+export class Uninstall {
+  private readonly releases: { readonly service: KubeObject; readonly command: Command }[] = [];
+  private disarmed: Promise<readonly KubeObject[]> | undefined;
+
+  constructor(
+    private readonly name: string,
+    private readonly cluster: Cluster,
+    private readonly plan: AddonPlan,
+    private readonly parent: pulumi.Resource,
+  ) {}
+
+  /** What an object must depend on directly. Where only some resources go, Pulumi ignores a path through one that stays. */
+  before(object: KubeObject, phase: Phase): Resources {
+    if (phase !== "workloads") return [];
+    const few = this.releases.length <= MOST_FOR_EVERY_WORKLOAD;
+    return this.releases.filter(({ service }) => few || isBehind(service, object)).map(({ command }) => command);
+  }
+
+  /** Gives each Service among `applied` a Command. On the way up, that arms the CRDs which an uninstall has disarmed. */
+  follow(applied: readonly Applied[], crdsApplied: Resources): void {
+    const { cluster, plan, parent } = this;
+    for (const { object, resource } of applied.filter(({ object }) => isDeletableService(object))) {
+      const service = refTo(object);
+      const task = this.owner().apply((owner): Task => ({ do: "release-service", ...owner, service }));
+      const onCreate: Task = { do: "rearm-crds", service };
+      const inputs = runnerInputs({ cluster, task, onCreate, timeoutSeconds: plan.timeoutSeconds });
+      const command = new Command(
+        `${this.name}/release/${service.namespace}/${service.name}`,
+        { ...inputs, delete: "release-service" },
+        { parent, dependsOn: [resource, ...crdsApplied], ...this.rearmingOf(service) },
+      );
+      this.releases.push({ service: object, command });
+    }
+  }
+
+  /** Follows the workloads, so it runs before they are deleted. */
+  stop(after: Resources): Command {
+    const { cluster, plan, parent } = this;
+    const subjects = uninstallOf(plan);
+    const task = this.owner().apply((owner): Task => ({ do: "stop-addon", ...owner, ...subjects }));
+    const hasWork = subjects.services.length + subjects.resources.length > 0;
+    const inputs = runnerInputs({ cluster, task, timeoutSeconds: plan.timeoutSeconds });
+    return new Command(`${this.name}/stop`, hasWork ? { ...inputs, delete: "stop-addon" } : {}, {
+      parent,
+      dependsOn: [...after, ...this.releases.map(({ command }) => command)],
+    });
+  }
+
+  private owner(): pulumi.Output<AddonOwner> {
+    const { id, stack, component, kubeconfig } = this.cluster;
+    const owner = `${stack}/${this.plan.name}`;
+    return id.apply((clusterId) => ({ clusterId, owner, component, storedKubeconfig: kubeconfig !== undefined }));
+  }
+
+  /** The runner starts only where a CRD waits for this Service. Afterwards the texts stay in the state, and show no change. */
+  private rearmingOf(service: ObjectRef): pulumi.CustomResourceOptions {
+    const texts = ["create", "update"];
+    // Pulumi's mocks take no transforms.
+    if (!pulumi.runtime.hasEngine() || !this.isIncomplete()) return { ignoreChanges: texts };
+    const transform: pulumi.ResourceTransform = async ({ props, opts }) =>
+      (await this.disarmedCrds()).some((crd) => rearming(crd, service))
+        ? { props: { ...props, create: "rearm-crds", update: `rearm-crds at ${new Date().toISOString()}` }, opts }
+        : { props, opts: { ...opts, ignoreChanges: texts } };
+    return { transforms: [transform] };
+  }
+
+  private isIncomplete(): boolean {
+    const { objects } = this.cluster.drift;
+    return PHASES.flatMap(this.plan.objectsIn).some((object) => objects.get(identityOf(object))?.drift.missing);
+  }
+
+  /** A user who may not list CRDs has not disarmed any. */
+  private disarmedCrds(): Promise<readonly KubeObject[]> {
+    this.disarmed ??= this.cluster.lookout
+      .read(({ client, wait }) => wait.retry("the disarmed CRDs", () => ifAllowed(client.list(DISARMED_CRDS))))
+      .then((crds) => (crds === undefined || crds === FORBIDDEN ? [] : crds));
+    return this.disarmed;
+  }
+}
