@@ -1,7 +1,7 @@
 /** A container's port that is listed twice, often under two names. */
 import { fieldsAt, listAt, textAt, valueAt } from "../../kube/fields";
 import { podSpecPath } from "../../kube/kinds";
-import { groupKind, type KubeObject, nameOf } from "../../kube/object";
+import { groupKind, type KubeObject } from "../../kube/object";
 import { containersOf, type Folded, folding, type KeyedList, type Path, replaceAt } from "./lists";
 
 function portKey(port: unknown): string | undefined {
