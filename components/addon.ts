@@ -5,9 +5,11 @@ import type { Task } from "../cluster/tasks/table";
 import type { AddonOutput } from "../config/outputs";
 import { servedVersions } from "../kube/crds";
 import { digestOf } from "../kube/digest";
-import { type Fields, isFields, listAt, mergeAt, withoutNulls } from "../kube/fields";
+import { isFields, listAt, mergeAt, withoutNulls } from "../kube/fields";
 import { isCustom } from "../kube/kinds";
-import { groupKind, identityOf, isUnchecked, type KubeObject, refTo } from "../kube/object";
+import { isShared } from "../kube/marks";
+import { groupKind, identityOf, isUnchecked, type KubeObject, refTo, type Transform } from "../kube/object";
+import { serversOf } from "../kube/references";
 import { type AddonPlan, finishedObjects } from "../plan/addon/addon-plan";
 import { servedBy } from "../plan/addon/order";
 import { isJob, type Step, stepsOf } from "../plan/addon/steps";
@@ -18,6 +20,7 @@ import { KubernetesObject, type ObjectOptions } from "./kubernetes-object";
 import { type Applied, guardObjects } from "./object-guard";
 import { ReadinessCheck } from "./readiness-check";
 import { milestoneCommand, resultOf, runnerCommand, teardownCommand } from "./runner-command";
+import { fieldsAfter, fingerprintInput } from "./write-options";
 
 const MOST_WITHOUT_MILESTONE = 4;
 
@@ -50,6 +53,8 @@ export class Addon extends pulumi.ComponentResource {
 
   private last: readonly pulumi.Resource[];
   private readonly applied: Applied[] = [];
+  /** By `identityOf`, the objects that the transformation leaves as they are. */
+  private readonly finished: Set<string>;
   /** How many of `applied` have a guard. */
   private guarded = 0;
   /** By step. */
@@ -64,14 +69,17 @@ export class Addon extends pulumi.ComponentResource {
     private readonly args: AddonArgs,
     opts: pulumi.ComponentResourceOptions = {},
   ) {
+    const finished = new Set<string>();
+    const finish: Transform = (object) => (finished.has(identityOf(object)) ? object : args.plan.finish(object));
     super(
       "cluster-addons:index:Addon",
       name,
       {},
-      pulumi.mergeOptions(opts, { transformations: [objectTransformation(args.plan.finish)] }),
+      pulumi.mergeOptions(opts, { transformations: [objectTransformation(finish)] }),
     );
     const { plan } = args;
     this.last = args.after;
+    this.finished = finished;
 
     for (const step of stepsOf(plan)) this.last = this.take(step);
     this.guard("rest");
@@ -133,35 +141,57 @@ export class Addon extends pulumi.ComponentResource {
     return { parent: this, dependsOn: [...this.last] };
   }
 
-  private apply({ phase, objects, caFrom }: StepOf<"apply">): readonly pulumi.Resource[] {
-    const { cluster, plan } = this.args;
+  private apply(step: StepOf<"apply">): readonly pulumi.Resource[] {
+    const { phase, objects } = step;
     if (objects.length === 0) return this.last;
     if (Math.min(this.last.length, objects.length) > MOST_WITHOUT_MILESTONE) {
       this.last = [milestoneCommand(`${this.name}-before-${phase}`, this.nextStep())];
     }
-    const options = this.nextStep();
-    const applied = objects.map((object) => {
-      const lateFields = this.lateFieldsOf(object, caFrom);
-      // The transformation cannot see into an Output, so such an object is finished here.
-      const given = lateFields ? plan.finish(object) : object;
-      return { object, resource: new KubernetesObject(this.name, cluster, given, { ...options, lateFields }) };
-    });
+    const applied = objects.map((object) => ({ object, resource: this.register(object, step) }));
     this.applied.push(...applied);
     return applied.map(({ resource }) => resource);
   }
 
+  private register(object: KubeObject, step: StepOf<"apply">): KubernetesObject {
+    const { cluster, plan } = this.args;
+    const finished = plan.finish(object);
+    const found = cluster.drift.objects.get(identityOf(object));
+    const lateFields = this.lateFieldsOf(finished, step);
+    const fingerprint = isShared(object) ? undefined : fingerprintInput(finished, found);
+    // The transformation cannot see into an Output, and would put back a field that is left out.
+    const isFinishedHere = lateFields || found?.write?.left.length || pulumi.Output.isInstance(fingerprint);
+    if (isFinishedHere) this.finished.add(identityOf(object));
+    const replaceWith = step.phase === "webhooks" ? this.serversOf(object) : undefined;
+    const options = { ...this.nextStep(), lateFields, fingerprint, replaceWith };
+    return new KubernetesObject(this.name, cluster, isFinishedHere ? finished : object, options);
+  }
+
+  /** A webhook whose server is being replaced would block the cluster, and perhaps that server's new pods. */
+  private serversOf(object: KubeObject): pulumi.Resource[] {
+    const servers = serversOf(
+      object,
+      this.applied.map((one) => one.object),
+    );
+    return this.applied.filter((one) => servers.includes(one.object)).map(({ resource }) => resource);
+  }
+
   /** The fields of an object that are known only once an earlier step has run. */
-  private lateFieldsOf(object: KubeObject, caFrom: string | undefined): pulumi.Inputs | undefined {
-    const finished = (): Fields => withoutNulls(this.args.plan.finish(object));
+  private lateFieldsOf(finished: KubeObject, { phase, caFrom }: StepOf<"apply">): pulumi.Inputs | undefined {
     // A Job waits for its predecessor's removal even in a preview, whose dry run would fail on the Job that is still there.
-    if (this.jobsCleared && isJob(object)) return { spec: this.jobsCleared.apply(() => finished().spec) };
+    if (this.jobsCleared && isJob(finished)) return { spec: this.jobsCleared.apply(() => withoutNulls(finished).spec) };
     const ca = caFrom === undefined ? undefined : this.checks.get(caFrom)?.result;
-    if (!ca) return undefined;
-    // These webhooks trust their server from their first moment, and not only once an injector has run.
-    const webhooks = listAt(finished(), "webhooks").filter(isFields);
-    return {
-      webhooks: ca.apply((caBundle = "") => webhooks.map((one) => mergeAt(one, ["clientConfig"], { caBundle }))),
-    };
+    if (ca) {
+      // These webhooks trust their server from their first moment, and not only once an injector has run.
+      const webhooks = listAt(withoutNulls(finished), "webhooks").filter(isFields);
+      return {
+        webhooks: ca.apply((caBundle = "") => webhooks.map((one) => mergeAt(one, ["clientConfig"], { caBundle }))),
+      };
+    }
+    const { cluster } = this.args;
+    const write = cluster.drift.objects.get(identityOf(finished))?.write;
+    // Unchanged webhooks are written too, where they are replaced with their server.
+    const pods = phase === "webhooks" ? this.checks.get("workloads") : write?.changes && this.checks.get("ready");
+    return pods && write ? fieldsAfter(pods.result, finished, write, cluster.lookout) : undefined;
   }
 
   private applyCrds(): pulumi.Resource[] {
@@ -175,20 +205,22 @@ export class Addon extends pulumi.ComponentResource {
       crds: crds.map((crd) => [crd.metadata.name, ...servedVersions(crd)].join(" ")),
       ...(plan.crdPatches.length > 0 && { patches: [...plan.crdPatches] }),
       ...(plan.adopt && { adopt: true }),
+      ...(plan.sharedFields === "take" && { takesFields: true }),
     };
     const isDue = async (): Promise<boolean> => cluster.drift.staleCrds.includes(plan.name);
     const args = { cluster, task, triggers: [], timeoutSeconds: plan.timeoutSeconds, isDue };
     return [runnerCommand(`${this.name}-crds`, args, this.nextStep())];
   }
 
-  private check({ name, subject, objects: candidates, proofs }: StepOf<"check">): readonly pulumi.Resource[] {
+  private check({ name, subject, objects: candidates, proofs: all }: StepOf<"check">): readonly pulumi.Resource[] {
+    const { crds = [], ...proofs } = all;
     const judged = new Set(
       candidates.filter((object) => (isCheckable(object) || isCustom(object)) && !isUnchecked(object)),
     );
-    if (judged.size === 0 && !proofs.probe && !proofs.secret) return this.last;
+    if (judged.size + crds.length === 0 && !proofs.probe && !proofs.secret && !proofs.kinds) return this.last;
     const guarded = this.applied.filter(({ object }) => judged.has(object));
     const refs = guarded.map(({ object }) => refTo(object));
-    const [objects, resources] = [refs.filter((ref) => !isCustom(ref)), refs.filter(isCustom)];
+    const [objects, resources] = [[...refs.filter((ref) => !isCustom(ref)), ...crds], refs.filter(isCustom)];
     return this.wait(name, { do: "await-objects", subject, objects, resources, applied: true, ...proofs }, guarded);
   }
 

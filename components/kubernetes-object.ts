@@ -1,10 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
-import { restorationPaths, withRestoration } from "../cluster/objects/drift/drift";
-import { type Fields, withoutNulls } from "../kube/fields";
+import { withRestoration } from "../cluster/objects/drift/drift";
+import { leaving } from "../cluster/objects/drift/shared-fields";
+import { type Fields, mergeAt, withoutNulls } from "../kube/fields";
+import { FIELDS_ANNOTATION } from "../kube/fingerprint";
 import { isKept, isShared } from "../kube/marks";
 import { groupKind, groupOf, identityOf, type KubeObject } from "../kube/object";
 import { markComponent } from "../transforms/annotations";
 import type { Cluster } from "./cluster";
+import { writeOptions } from "./write-options";
 
 export interface ObjectOptions {
   readonly parent: pulumi.Resource;
@@ -13,6 +16,10 @@ export interface ObjectOptions {
   readonly body?: pulumi.Output<KubeObject>;
   /** Top-level fields that are known only later. The others stay readable in a preview. */
   readonly lateFields?: pulumi.Inputs;
+  /** For an add-on's object. */
+  readonly fingerprint?: pulumi.Input<string>;
+  /** Pulumi deletes this object before it replaces one of those, and makes it again afterwards. */
+  readonly replaceWith?: pulumi.Resource[];
 }
 
 /**
@@ -39,15 +46,22 @@ export class KubernetesObject extends pulumi.CustomResource {
   declare readonly metadata: pulumi.Output<{ readonly uid: string }>;
 
   constructor(prefix: string, cluster: Cluster, object: KubeObject, options: ObjectOptions) {
-    const { parent, dependsOn, body, lateFields } = options;
+    const { parent, dependsOn, body, lateFields, fingerprint, replaceWith } = options;
     const { apiVersion, kind } = object;
     const group = groupOf(apiVersion);
     const typeAt = (version: string | undefined): string => `kubernetes:${group || "core"}/${version}:${kind}`;
-    const { drift, restoration } = cluster.drift.objects.get(identityOf(object)) ?? {};
+    const found = cluster.drift.objects.get(identityOf(object));
     // Providers drop nulls only before 4.30. Later ones would make a limit of 0 of `cpu: null`, and see changes on every run.
     const inputsOf = (planned: KubeObject): Fields =>
-      withoutNulls(markComponent(withRestoration(planned, restoration), cluster.component));
-    const fields = inputsOf(object);
+      withoutNulls(
+        markComponent(
+          withRestoration(leaving(planned, found?.write?.left ?? []), found?.restoration),
+          cluster.component,
+        ),
+      );
+    const fields = fingerprint
+      ? mergeAt(inputsOf(object), ["metadata", "annotations"], { [FIELDS_ANNOTATION]: fingerprint })
+      : inputsOf(object);
     const later =
       body && Object.fromEntries(Object.keys(fields).map((key) => [key, body.apply((known) => inputsOf(known)[key])]));
     const adoptions = object.spec ? cluster.adoptionsBefore(object) : [];
@@ -64,8 +78,8 @@ export class KubernetesObject extends pulumi.CustomResource {
         // Once kubectl has applied a Secret, the live one has a copy of its data in an annotation.
         additionalSecretOutputs: groupKind(object) === "Secret" ? ["metadata"] : undefined,
         retainOnDelete: isShared(object) || isKept(object) || undefined,
-        // The stamp of an earlier restoration went with the object. Seen as a change, it would fail with the provider's 404.
-        ignoreChanges: drift?.missing && !cluster.drift.cold ? restorationPaths(object) : undefined,
+        replaceWith,
+        ...writeOptions(object, found, cluster.drift.cold),
         aliases: SETTLED_GROUPS.includes(group) ? [] : API_VERSIONS.map((version) => ({ type: typeAt(version) })),
       },
     );
@@ -79,6 +93,6 @@ function resourceName(prefix: string, object: KubeObject): string {
 }
 
 function secretFields(object: KubeObject, fields: Fields): pulumi.Inputs {
-  const keys = groupKind(object) === "Secret" ? ["data", "stringData"].filter((key) => object[key]) : [];
+  const keys = groupKind(object) === "Secret" ? ["data", "stringData"].filter((key) => fields[key]) : [];
   return Object.fromEntries(keys.map((key) => [key, pulumi.secret(fields[key])]));
 }

@@ -8,7 +8,8 @@ import { fromVariables } from "../cluster/tasks/variables";
 import { configIn, readPulumiFile } from "../config/pulumi-file";
 import { type Path, parseWithSecrets, secretLeavesIn, uncertainNameWarnings } from "../config/secret-settings";
 import { settingsOnly } from "../config/stack-config";
-import { type Fields, isFields, textAt } from "../kube/fields";
+import { type Fields, isFields, textAt, valueAt } from "../kube/fields";
+import { FIELDS_ANNOTATION } from "../kube/fingerprint";
 import { SecretLandings } from "../plan/secret-landings";
 import { ClusterAddons, type ClusterAddonsOutputs } from "./cluster-addons";
 import { warn, withPlainErrors } from "./messages";
@@ -78,13 +79,21 @@ function markSecrets(root: string, landings: SecretLandings): pulumi.ResourceTra
     const marked = markFields(props, [], isSecret);
     // The live object repeats its values: a controller in the status, and kubectl in an annotation.
     const echoes: pulumi.CustomResourceOptions = { additionalSecretOutputs: ["metadata", "status"] };
-    return { props: marked, opts: carries ? pulumi.mergeOptions(opts, echoes) : opts };
+    if (!carries) return { props: marked, opts };
+    return { props: markFields(marked, [], isFingerprint), opts: pulumi.mergeOptions(opts, echoes) };
   };
 }
 
+/** A short secret could be found from an object's fingerprint, by trying every value. */
+const isFingerprint: SecretTest = (_value, path) => path.length === 3 && path[2] === FIELDS_ANNOTATION;
+
 function markCommand({ environment, triggers, ...rest }: pulumi.Inputs, landings: SecretLandings): pulumi.Inputs {
-  const markTask = (variables: unknown): unknown =>
-    landings.isInAssignment(JSON.parse(fromVariables(variables) ?? "{}")) ? pulumi.secret(variables) : variables;
+  const markTask = (variables: unknown): unknown => {
+    const assignment: unknown = JSON.parse(fromVariables(variables) ?? "{}");
+    // Whole objects may hold a secret that is too short to be told by its text.
+    const holdsOne = valueAt(assignment, "task", "heldBack") !== undefined || landings.isInAssignment(assignment);
+    return holdsOne ? pulumi.secret(variables) : variables;
+  };
   return {
     ...rest,
     environment: environment && pulumi.output<Fields>(environment).apply(markTask),

@@ -54,3 +54,22 @@ export function withoutNulls(fields: Fields): Fields {
     Object.entries(fields).flatMap(([key, value]) => (value === null ? [] : [[key, within(value)]])),
   );
 }
+
+/** Keys and list positions, from a root down. */
+export type Steps = readonly (string | number)[];
+
+/** A copy of a map without what lies at any of these places. */
+export function withoutFields(fields: Fields, places: readonly Steps[]): Fields {
+  return Object.fromEntries(
+    Object.entries(fields).flatMap(([key, value]) => rest(value, key, places).map((one) => [key, one])),
+  );
+}
+
+/** What remains of the value at `step`: nothing, or one value. */
+function rest(value: unknown, step: string | number, places: readonly Steps[]): unknown[] {
+  const inner = places.filter(([first]) => first === step).map((place) => place.slice(1));
+  if (inner.length === 0) return [value];
+  if (inner.some((place) => place.length === 0)) return [];
+  if (Array.isArray(value)) return [value.flatMap((item, index) => rest(item, index, inner))];
+  return [isFields(value) ? withoutFields(value, inner) : value];
+}

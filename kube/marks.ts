@@ -6,6 +6,8 @@ import { annotationOf, groupKind, type KubeObject } from "./object";
 /** Holds `<project>/<stack>/<part>`, where the part is an add-on's name, or an edge's or a site's, such as `edge`. */
 export const OWNER_ANNOTATION = "cluster-addons/owner";
 export const FIELD_MANAGER = "cluster-addons";
+/** Has Pulumi's provider take the fields that another manager holds. */
+export const FORCE_ANNOTATION = "pulumi.com/patchForce";
 
 export interface Owner {
   readonly project: string;

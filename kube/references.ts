@@ -1,16 +1,17 @@
 /** The objects that another object names, and cannot work without. Pure. */
 
-import { listAt, textAt, valueAt } from "./fields";
+import { fieldsAt, listAt, textAt, valueAt } from "./fields";
 import {
   API_SERVICE,
   CERT_MANAGER_API,
   CRD,
   GATEWAY_API,
   GATEWAY_API_GROUP,
+  JOB,
   podSpecPath,
   WEBHOOK_CONFIGURATIONS,
 } from "./kinds";
-import { groupKind, type KubeObject, type ObjectRef } from "./object";
+import { groupKind, identityOf, type KubeObject, type ObjectRef } from "./object";
 
 type Finder = (object: KubeObject) => ObjectRef[];
 
@@ -105,4 +106,26 @@ function podNeeds(pod: unknown, namespace: string | undefined): ObjectRef[] {
       ...required("Secret", source, "secretName"),
     ]),
   ];
+}
+
+export function hasSelector(object: KubeObject): boolean {
+  return groupKind(object) === "Service" && Object.keys(fieldsAt(object, "spec", "selector")).length > 0;
+}
+
+/** Whether a Service leads to the pods of this workload. */
+export function selects(service: KubeObject, workload: KubeObject): boolean {
+  const template = podSpecPath(workload)?.slice(0, -1);
+  if (!template || !hasSelector(service) || workload.metadata.namespace !== service.metadata.namespace) return false;
+  return Object.entries(fieldsAt(service, "spec", "selector")).every(
+    ([key, value]) => textAt(workload, ...template, "metadata", "labels", key) === value,
+  );
+}
+
+/** Of `objects`, the Services that a webhook configuration or an APIService names, and the workloads behind them. */
+export function serversOf(object: KubeObject, objects: readonly KubeObject[]): KubeObject[] {
+  const named = new Set(referencesOf(object).map(identityOf));
+  const services = objects.filter((other) => named.has(identityOf(other)));
+  const isBehind = (other: KubeObject): boolean =>
+    groupKind(other) !== JOB && services.some((service) => selects(service, other));
+  return [...services, ...objects.filter(isBehind)];
 }

@@ -6,6 +6,7 @@ import { JOB, podSpecPath } from "../kube/kinds";
 import {
   COMPONENT_ANNOTATION,
   FIELD_MANAGER,
+  FORCE_ANNOTATION,
   isBareNamespace,
   isKept,
   isShared,
@@ -49,8 +50,6 @@ export function markComponent(object: KubeObject, component: string): KubeObject
     ? object
     : annotate(object, { [COMPONENT_ANNOTATION]: component });
 }
-
-export const FORCE_ANNOTATION = "pulumi.com/patchForce";
 
 /** Wins every conflict with another field manager, such as kubectl's or Helm's. */
 export function forceConflicts(object: KubeObject): KubeObject {

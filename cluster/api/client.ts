@@ -28,6 +28,7 @@ export type ClusterReader = Pick<
   | "list"
   | "pages"
   | "isNamespaced"
+  | "versionsServing"
   | "definitionOf"
   | "logTail"
   | "serverVersion"
@@ -80,6 +81,15 @@ export class Client {
   /** Undefined for a kind that is not served. */
   async isNamespaced(kind: Kind): Promise<boolean | undefined> {
     return (await this.discover(kind))?.namespaced;
+  }
+
+  /** The API versions of the kind's group that serve it, the preferred one first. */
+  async versionsServing({ apiVersion, kind }: Kind): Promise<string[]> {
+    const group = groupOf(apiVersion);
+    const listed = group ? listAt(await this.read(`/apis/${group}`), "versions") : [{ groupVersion: "v1" }];
+    const versions = listed.flatMap((version) => textAt(version, "groupVersion") ?? []);
+    const served = await Promise.all(versions.map((version) => this.discover({ apiVersion: version, kind })));
+    return versions.filter((_, index) => served[index]);
   }
 
   /** The CRD behind a kind, if it has one. */

@@ -5,11 +5,11 @@
 
 import { DEFAULT } from "../../edges/names";
 import { indentedList } from "../../errors/wording";
-import { type Fields, fieldsAt, listAt, textAt } from "../../kube/fields";
+import { listAt, textAt } from "../../kube/fields";
 import { podSpecPath } from "../../kube/kinds";
 import { KEPT_ANNOTATION, OWNER_ANNOTATION } from "../../kube/marks";
-import { annotationOf, groupKind, identityOf, type KubeObject, nameOf, type ObjectRef } from "../../kube/object";
-import { referencesOf } from "../../kube/references";
+import { annotationOf, identityOf, type KubeObject, nameOf, type ObjectRef } from "../../kube/object";
+import { hasSelector, referencesOf, selects } from "../../kube/references";
 import type { EdgePlan } from "../../plan/edge/edge-plan";
 import { isEdgeMark } from "../../plan/entries";
 import type { Plan } from "../../plan/stack";
@@ -163,14 +163,5 @@ function servingTest(object: KubeObject): ((workload: KubeObject) => boolean) | 
   if (CLASS_KINDS.includes(object.kind) && mark && !isEdgeMark(mark)) {
     return (workload) => LASTING_KINDS.includes(workload.kind) && annotationOf(workload, OWNER_ANNOTATION) === mark;
   }
-  const selector = groupKind(object) === "Service" ? fieldsAt(object, "spec", "selector") : {};
-  if (Object.keys(selector).length === 0) return undefined;
-  return (workload) => workload.metadata.namespace === object.metadata.namespace && selects(selector, workload);
-}
-
-function selects(selector: Fields, workload: KubeObject): boolean {
-  const template = podSpecPath(workload)?.slice(0, -1) ?? [];
-  return Object.entries(selector).every(
-    ([key, value]) => textAt(workload, ...template, "metadata", "labels", key) === value,
-  );
+  return hasSelector(object) ? (workload) => selects(object, workload) : undefined;
 }

@@ -6,7 +6,7 @@ import { identityOf, type KubeObject } from "../../kube/object";
 import { type Part, type Plan, partsOf } from "../../plan/stack";
 import type { ClusterReader } from "../api/client";
 import { clusterIdOf } from "../api/identity";
-import { type Pair, readPairs } from "../objects/drift/pairs";
+import { readPairs } from "../objects/drift/pairs";
 import { needsApplying, type StackDrift, stackDriftOf } from "../objects/drift/stack-drift";
 import type { ReadOnlySession } from "../wait/session";
 import { inspectCertificates } from "./certificate";
@@ -16,13 +16,14 @@ import { inspectEdges } from "./edge-changes";
 import { inspectExisting } from "./existing";
 import { type Findings, merged } from "./findings";
 import { inspectGatewayApi } from "./gateway-api";
-import { refuseReplacements, refuseUnprotectedVolumes } from "./kept";
+import { refuseUnprotectedVolumes } from "./kept";
 import { judgeOwnership, judgeSelectors } from "./ownership";
 import { inspectPrerequisites, inspectVersion } from "./prerequisites";
 import { judgeCapacity } from "./scheduling/capacity";
 import { plannedPods } from "./scheduling/planned-pods";
 import { readSnapshot } from "./scheduling/read-snapshot";
 import { judgeScheduling } from "./scheduling/taints-and-selectors";
+import { inspectWrites, type PartPairs, type Writes } from "./writes";
 
 /** Long enough for an API server's restart, short enough for a preview against a stopped cluster. */
 export const PREFLIGHT_SECONDS = 30;
@@ -61,12 +62,12 @@ export async function preflight(
   const isLeaving = (object: KubeObject): boolean =>
     isUnplanned(object) && markedComponentOf(object) === component.name;
 
-  const [clusterId, inspected, ...findings] = await wait.retry("the preflight", async () =>
+  const [clusterId, { inspected, writes }, ...findings] = await wait.retry("the preflight", async () =>
     Promise.all([
       await clusterIdOf(client),
-      Promise.all(parts.map((part) => inspectPart(client, part))),
+      inspectParts(client, parts),
       plan.settings.preflight ? inspectScheduling(session, plan, parts) : refusing([]),
-      inspectPrerequisites(client, parts).then(refusing),
+      inspectPrerequisites(client, parts),
       inspectGatewayApi(client, plan, parts).then(refusing),
       inspectVersion(client, plan.addons).then(refusing),
       inspectExisting(client, plan).then(refusing),
@@ -77,7 +78,7 @@ export async function preflight(
       refuseUnprotectedVolumes(client, isUnplanned).then(refusing),
     ]),
   );
-  const { refusals, warnings } = merged([...findings, ...inspected.map((part) => part.findings)]);
+  const { refusals, warnings } = merged([...findings, ...inspected.map((part) => part.findings), writes]);
   const ownedIf = (names: readonly string[]): string[] =>
     inspected.flatMap(({ part, existing }) => judgeOwnership(names, part, existing));
   const foreign = ownedIf(stacks);
@@ -88,7 +89,7 @@ export async function preflight(
 
   const staleCrds = inspected.filter(({ crdsAreStale }) => crdsAreStale).map(({ part }) => part.name);
   const pairs = inspected.flatMap((part) => part.pairs);
-  const drift = stackDriftOf(pairs, staleCrds, new Date().toISOString());
+  const drift = stackDriftOf(pairs, writes.byObject, staleCrds, new Date().toISOString());
   return { clusterId, warnings, drift, unlessRenamed: from === undefined ? undefined : { from, refusal } };
 }
 
@@ -105,9 +106,15 @@ async function inspectScheduling(session: ReadOnlySession, plan: Plan, parts: re
   return { refusals: [], warnings: ["Scheduling and capacity are not checked: this user may not list nodes."] };
 }
 
-interface InspectedPart {
-  readonly part: Part;
-  readonly pairs: readonly Pair[];
+async function inspectParts(
+  client: ClusterReader,
+  parts: readonly Part[],
+): Promise<{ inspected: InspectedPart[]; writes: Writes }> {
+  const inspected = await Promise.all(parts.map((part) => inspectPart(client, part)));
+  return { inspected, writes: await inspectWrites(client, inspected) };
+}
+
+interface InspectedPart extends PartPairs {
   /** The live objects under the part's names, without its CRDs. */
   readonly existing: readonly KubeObject[];
   readonly crdsAreStale: boolean;
@@ -119,12 +126,14 @@ async function inspectPart(client: ClusterReader, part: Part): Promise<Inspected
   const pairs = await readPairs(client, objects);
   const crdPairs = pairs.filter(({ wanted }) => travelsWithCrds(wanted));
   const crds = decideCrds(name, crdPairs, adopt);
+  const applied = crdPairs.filter(({ wanted }) => crds.apply.includes(wanted));
   const refusals = [...(adopt ? judgeSelectors(pairs) : []), ...crds.refusals];
   return {
     part,
     pairs,
+    crds: applied,
     existing: pairs.flatMap(({ wanted, live }) => (live && !travelsWithCrds(wanted) ? [live] : [])),
-    crdsAreStale: crdPairs.some(({ wanted, live }) => crds.apply.includes(wanted) && needsApplying(live)),
-    findings: { refusals: [...refusals, ...(await refuseReplacements(client, pairs))], warnings: crds.notes },
+    crdsAreStale: applied.some(({ live }) => needsApplying(live)),
+    findings: { refusals, warnings: crds.notes },
   };
 }

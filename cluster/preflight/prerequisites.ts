@@ -2,30 +2,18 @@
 import semver from "semver";
 import { BUILT_INS } from "../../addons/table";
 import { travelsWithCrds } from "../../kube/crds";
-import { crdFor } from "../../kube/kinds";
+import { crdFor, isCustom } from "../../kube/kinds";
 import { isShared } from "../../kube/marks";
 import { type KubeObject, nameOf, namespaceNamed, refTo } from "../../kube/object";
 import type { AddonPlan } from "../../plan/addon/addon-plan";
 import type { Part } from "../../plan/stack";
 import type { ClusterReader } from "../api/client";
+import { type Findings, merged } from "./findings";
 
-export async function inspectPrerequisites(client: ClusterReader, parts: readonly Part[]): Promise<string[]> {
+export async function inspectPrerequisites(client: ClusterReader, parts: readonly Part[]): Promise<Findings> {
   const all = parts.flatMap(({ objects }) => objects);
   const crds = all.filter(travelsWithCrds);
   const brought = all.filter(isShared).map(({ metadata }) => metadata.name);
-
-  async function kindProblem(part: string, object: KubeObject): Promise<string[]> {
-    if (travelsWithCrds(object) || crdFor(object, crds)) return [];
-    const namespaced = await client.isNamespaced(object);
-    if (namespaced === undefined) {
-      return [
-        `${part} needs the kind ${object.kind} (${object.apiVersion}), which the cluster does not serve.\nFix: install its CRD first, or as an add-on.`,
-      ];
-    }
-    return namespaced && !object.metadata.namespace
-      ? [`${nameOf(object)} has no namespace.\nFix: set addons.${part}.namespace.`]
-      : [];
-  }
 
   async function namespaceProblem(part: string, name: string): Promise<string[]> {
     const live = await client.get(refTo(namespaceNamed(name)));
@@ -37,13 +25,48 @@ export async function inspectPrerequisites(client: ClusterReader, parts: readonl
     return [`${part} needs the namespace ${name}, which does not exist.\nFix: create it, or ${instead}.`];
   }
 
-  const problems = parts.flatMap(({ name, objects }) => [
-    ...objects.map((object) => kindProblem(name, object)),
-    ...[...new Set(objects.flatMap(({ metadata }) => metadata.namespace ?? []))].map((namespace) =>
-      namespaceProblem(name, namespace),
-    ),
-  ]);
-  return [...new Set((await Promise.all(problems)).flat())];
+  const kinds = parts.flatMap((part) =>
+    part.objects
+      .filter((object) => !travelsWithCrds(object) && !crdFor(object, crds))
+      .map((object) => inspectKind(client, part, object)),
+  );
+  const namespaces = parts.flatMap(({ name, objects }) =>
+    [...new Set(objects.flatMap(({ metadata }) => metadata.namespace ?? []))].map((one) => namespaceProblem(name, one)),
+  );
+  const [ofKinds, ofNamespaces] = await Promise.all([Promise.all(kinds), Promise.all(namespaces)]);
+  const { refusals, warnings } = merged(ofKinds);
+  return { refusals: [...new Set([...refusals, ...ofNamespaces.flat()])], warnings: [...new Set(warnings)] };
+}
+
+async function inspectKind(client: ClusterReader, part: Part, object: KubeObject): Promise<Findings> {
+  const { name, awaitsKindOf } = part;
+  const refusing = (problem: string, fix: string): Findings => ({
+    refusals: [`${problem}\nFix: ${fix}`],
+    warnings: [],
+  });
+  const namespaced = await client.isNamespaced(object);
+  if (namespaced && !object.metadata.namespace) {
+    return refusing(`${nameOf(object)} has no namespace.`, `set addons.${name}.namespace.`);
+  }
+  if (namespaced !== undefined) return merged([]);
+  const problem = `${name} needs the kind ${object.kind} (${object.apiVersion}), which the cluster does not serve`;
+  const served = await client.versionsServing(object);
+  const mayCome = awaitsKindOf?.(object) === true;
+  // An upgrade of the operator may bring the version, too.
+  if (mayCome)
+    return { refusals: [], warnings: [`${problem} yet. It waits for an add-on in its dependsOn to register it.`] };
+  if (served.length > 0) {
+    return refusing(
+      `${problem}.`,
+      `use ${served.join(" or ")}, or a release of ${name} that does. Its fields may differ.`,
+    );
+  }
+  if (!isCustom(object))
+    return refusing(`${problem}.`, `use a release of ${name} that is made for this cluster's version.`);
+  const atRunTime = awaitsKindOf
+    ? " If an operator registers it while it runs, put the object in an add-on that has the operator's in its dependsOn."
+    : "";
+  return refusing(`${problem}.`, `install its CRD first, or as an add-on.${atRunTime}`);
 }
 
 /** An API server that is too old would take some of an add-on's CRDs, which are never deleted, and refuse the rest. */

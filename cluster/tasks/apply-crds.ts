@@ -2,12 +2,14 @@ import * as z from "zod";
 import type { Patch } from "../../config/patches";
 import { patchSchema } from "../../config/patches";
 import { Failure } from "../../errors/failure";
+import { conditionOf } from "../../kube/conditions";
 import { travelsWithCrds } from "../../kube/crds";
 import { digestOf } from "../../kube/digest";
 import { textsAt } from "../../kube/fields";
+import { fingerprintOf, withFingerprint } from "../../kube/fingerprint";
 import { CRD } from "../../kube/kinds";
 import { groupKind, nameOf, type ObjectRef, refTo } from "../../kube/object";
-import { about, allOf, failed, type Verdict } from "../../kube/verdict";
+import { about, allOf, failed, ready, type Verdict } from "../../kube/verdict";
 import { settleObjects } from "../../plan/namespaces";
 import { applyPatches } from "../../plan/patches";
 import type { Source } from "../../sources/source";
@@ -17,9 +19,9 @@ import { markCrd } from "../../transforms/annotations";
 import type { Client, ClusterReader } from "../api/client";
 import { getAll } from "../api/get-all";
 import { REFRESH_REMEDY } from "../objects/drift/drift";
+import { crdSharingOf, leaving } from "../objects/drift/shared-fields";
 import { crdEditor } from "../objects/drift/stack-drift";
 import { judge } from "../objects/judges";
-import { probeObjects } from "../objects/probes";
 import { decideCrds } from "../preflight/crds";
 import type { Session } from "../wait/session";
 import { defineTask } from "./descriptor";
@@ -37,6 +39,8 @@ export const applyCrdsTask = defineTask({
     crds: z.array(z.string()),
     patches: z.array(patchSchema).optional(),
     adopt: z.boolean().optional(),
+    /** Whether a field that the manifest has changed is taken from the controller that holds it. */
+    takesFields: z.boolean().optional(),
   }),
   run: (session, task, store) => applyCrds(session, store, task),
   status: async ({ client }, { source }, names) => [
@@ -49,12 +53,13 @@ export interface CrdsTask {
   readonly digest: string;
   readonly patches?: readonly Patch[];
   readonly adopt?: boolean;
+  readonly takesFields?: boolean;
 }
 
 /** Applies an add-on's CRDs, and returns their names once they are established. Their bodies are read again, to stay out of the state. */
 export async function applyCrds(session: Session, store: Store, task: CrdsTask): Promise<string[]> {
   const { client, wait } = session;
-  const { source, digest, patches = [], adopt } = task;
+  const { source, digest, patches = [], adopt, takesFields } = task;
   const manifest = (await loadManifest(source, store)).filter(({ object }) => travelsWithCrds(object));
   const given = settleObjects(source.addon, manifest, undefined, []);
   const crds = applyPatches(`addons.${source.addon}`, given, patches).map((crd) => markCrd(crd, source));
@@ -72,13 +77,20 @@ export async function applyCrds(session: Session, store: Store, task: CrdsTask):
   const { apply, keep, notes, refusals } = decideCrds(source.addon, pairs, adopt);
   if (refusals.length > 0) throw new Failure("bad-input", refusals.join("\n\n"));
   for (const note of notes) wait.report(note);
-  await Promise.all(apply.map((object) => wait.retry(subject, () => client.apply(object))));
+  const applied = pairs.filter(({ wanted }) => apply.includes(wanted));
+  const bodies = crdSharingOf(applied, takesFields ? "take" : "leave").map(({ wanted, sharing }) =>
+    withFingerprint(leaving(wanted, sharing.left), fingerprintOf(wanted)),
+  );
+  await Promise.all(bodies.map((object) => wait.retry(subject, () => client.apply(object))));
   const awaited = [...apply, ...keep].filter((object) => groupKind(object) === CRD).map(refTo);
   await awaitEstablished(session, subject, awaited, apply.map(nameOf));
   return awaited.map(({ name }) => name);
 }
 
-/** `applied` names the CRDs that this run wrote. Only those may be annotated. */
+/**
+ * `applied` names the CRDs that this run wrote. Only those may be annotated. One that lacks only its webhook's CA is left to
+ * the add-on's ready check, since it may be the add-on's own pods that write that CA.
+ */
 async function awaitEstablished(
   { client, wait }: Session,
   subject: string,
@@ -90,11 +102,18 @@ async function awaitEstablished(
     for (const ref of pending) if (applied.includes(nameOf(ref))) await touch(client, ref);
   });
   await wait.until(subject, async () => {
-    const verdicts = await Promise.all(pending.map((ref) => probeObjects(client, [ref])));
+    const verdicts = await Promise.all(pending.map((ref) => probeEstablished(client, ref)));
     // A CRD may be a megabyte long, so one that is established is not read again.
     pending = pending.filter((_, index) => verdicts[index]?.state !== "ready");
     return allOf(verdicts, "ready");
   });
+}
+
+async function probeEstablished(client: ClusterReader, ref: ObjectRef): Promise<Verdict> {
+  const crd = await client.get(ref);
+  return crd && conditionOf(crd, "Established")?.reason === "InvalidCABundle"
+    ? ready("")
+    : about(nameOf(ref), judge(crd));
 }
 
 /**

@@ -1,13 +1,14 @@
 /** One step of an add-on's install: its objects, then the requests that prove it. */
 
 import * as z from "zod";
-import { nameOf, refSchema } from "../../kube/object";
-import { ABSENT, about, allOf, failed, progressing, readyWith, type Verdict } from "../../kube/verdict";
+import { isKubeObject, type KubeObject, nameOf, type ObjectRef, refSchema } from "../../kube/object";
+import { ABSENT, about, allOf, failed, progressing, ready, readyWith, type Verdict } from "../../kube/verdict";
 import { type Live, viewOf } from "../../kube/views";
 import type { ClusterReader } from "../api/client";
 import { PROBED_BUILT_INS, probeBuiltIn } from "../objects/admission";
 import { resourceProbe } from "../objects/custom-resources";
 import { awaitLeader } from "../objects/leader";
+import { untilWithLending } from "../objects/lending";
 import { probeObjects } from "../objects/probes";
 import type { Session } from "../wait/session";
 import { defineTask } from "./descriptor";
@@ -25,6 +26,10 @@ const objectsTaskSchema = z.object({
   secret: refSchema.optional(),
   /** The Lease that one of the controller's present pods should hold. */
   lease: refSchema.optional(),
+  /** Rounds of objects that wait for this check, and are applied ahead of it if its pods cannot do without them. */
+  heldBack: z.array(z.array(z.custom<KubeObject>(isKubeObject))).optional(),
+  /** Kinds that an operator must have registered. */
+  kinds: z.array(refSchema.pick({ apiVersion: true, kind: true })).optional(),
 });
 
 const GONE = failed(
@@ -45,7 +50,8 @@ export const awaitObjectsTask = defineTask({
 });
 
 export async function awaitObjects(session: Session, task: ObjectsTask): Promise<unknown> {
-  const result = await session.wait.until(task.subject, objectsProbe(session.client, task));
+  const { subject, objects, heldBack = [] } = task;
+  const result = await untilWithLending(session, subject, objects, heldBack, objectsProbe(session.client, task));
   if (task.lease) await awaitLeader(session, task.subject, task.lease);
   return result;
 }
@@ -55,12 +61,22 @@ function objectsProbe(client: ClusterReader, task: ObjectsTask): () => Promise<V
   return async () => {
     const ifAbsent = task.applied ? GONE : ABSENT;
     const [objects, resources] = await Promise.all([probeObjects(client, task.objects, ifAbsent), probeResources()]);
-    const verdict = allOf([objects, ...resources], "ready");
+    const kinds = await Promise.all((task.kinds ?? []).map((kind) => probeKind(client, kind)));
+    const verdict = allOf([objects, ...resources, ...kinds], "ready");
     if (verdict.state !== "ready") return verdict;
     if (task.secret)
       return about(nameOf(task.secret), judgeServingSecret(viewOf("Secret", await client.get(task.secret))));
     return task.probe ? probeBuiltIn(client, task.probe.addon, task.probe.namespace) : verdict;
   };
+}
+
+async function probeKind(client: ClusterReader, kind: Pick<ObjectRef, "apiVersion" | "kind">): Promise<Verdict> {
+  if ((await client.isNamespaced(kind)) !== undefined) return ready("served");
+  const others = await client.versionsServing(kind);
+  return progressing(
+    `the kind ${kind.kind} (${kind.apiVersion}) is not served yet${others.length > 0 ? `, only as ${others.join(", ")}` : ""}`,
+    "check the kind's spelling and version, and look at the log of the operator that should register it.",
+  );
 }
 
 function judgeServingSecret(secret: Live<"Secret"> | undefined): Verdict<string | undefined> {

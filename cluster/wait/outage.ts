@@ -28,6 +28,11 @@ const WEBHOOK_SERVICE = /Post "https:\/\/([a-z0-9-]+)\.([a-z0-9-]+)\.svc[:/]/;
 /** The webhook's pods may be gone for good, and a removal must not hang on them. */
 const WEBHOOK_WAIT_MS = 120_000;
 
+const CONFLICT_MESSAGE = /Apply failed with \d+ conflicts?/;
+const CONFLICT_ADVICE =
+  "Another manager took a field of an object while this run was under way.\n" +
+  "Fix: run pulumi up again. It leaves a controller's field alone and puts back a person's edit, so do not force the write.";
+
 type Recovery = (session: ReadOnlySession) => Promise<unknown>;
 
 interface WebhookDown {
@@ -67,6 +72,7 @@ export function outageRetries(open: () => Promise<ReadOnlySession>): (errors: re
     return wait;
   }
   return async (errors) => {
+    if (CONFLICT_MESSAGE.test(errors[0] ?? "")) (await open()).wait.report(CONFLICT_ADVICE);
     const fault = parseWriteError(errors[0] ?? "");
     if (!fault || errors.length > MOST_RETRIES) return false;
     if (fault.cause === "api-server") return shared("", awaitApiServer);

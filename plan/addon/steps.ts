@@ -1,8 +1,10 @@
 /** An add-on's install as a list of steps. Each waits for the one before, so teardown is the reverse. */
 import type { Finalizers, Phase } from "../../addons/descriptor";
+import { valueAt } from "../../kube/fields";
 import { JOB } from "../../kube/kinds";
 import { groupKind, type KubeObject, type ObjectRef, refTo } from "../../kube/object";
 import { type AddonPlan, lastingObjects } from "./addon-plan";
+import { heldBackBy } from "./held-back";
 
 /** What a check asks for beyond its objects' status. */
 export interface Proofs {
@@ -12,6 +14,12 @@ export interface Proofs {
   readonly secret?: ObjectRef;
   /** The Lease that one of the controller's pods should hold. */
   readonly lease?: ObjectRef;
+  /** Kinds that an operator must have registered. */
+  readonly kinds?: Pick<ObjectRef, "apiVersion" | "kind">[];
+  /** CRDs whose conversion webhook's CA the add-on's pods may have to write before they are established. */
+  readonly crds?: ObjectRef[];
+  /** What the check may apply ahead of its turn. */
+  readonly heldBack?: KubeObject[][];
 }
 
 /** A `name` or a `phase` is part of a URN, and so never changes. */
@@ -20,8 +28,13 @@ export type Step =
   | { readonly kind: "start-crds" }
   | { readonly kind: "await-crds" }
   /** With `caFrom`, the webhooks are created with the CA that the check of that name has found. */
-  | { readonly kind: "apply"; readonly phase: Phase; readonly objects: readonly KubeObject[]; readonly caFrom?: string }
-  /** Left out where none of its objects can be judged and it has no probe or Secret. */
+  | {
+      readonly kind: "apply";
+      readonly phase: Phase | "awaited-kinds";
+      readonly objects: readonly KubeObject[];
+      readonly caFrom?: string;
+    }
+  /** Left out where none of its objects can be judged and it has nothing else to wait for. */
   | {
       readonly kind: "check";
       readonly name: string;
@@ -65,19 +78,32 @@ export function stepsOf(addon: AddonPlan): Step[] {
   // A Job may need the webhooks, so Jobs are awaited only after those.
   const pods = addon.objectsIn("workloads").filter((object) => !isJob(object));
   const holdsBack = addon.objectsIn("webhooks").length + addon.objectsIn("late-jobs").length > 0;
+  const heldBack = pods.length > 0 ? heldBackBy(addon) : undefined;
+  const config = addon.objectsIn("config");
+  const awaited = config.filter(addon.awaitsKindOf);
+  const kinds = [
+    ...new Map(awaited.map(({ apiVersion, kind }) => [`${apiVersion} ${kind}`, { apiVersion, kind }])).values(),
+  ];
+  const crds = addon
+    .objectsIn("crds")
+    .filter((crd) => valueAt(crd, "spec", "conversion", "webhook", "clientConfig", "caBundle"))
+    .map(refTo);
 
   const install: Step[] = [
     { kind: "start-crds" },
     apply("namespaces"),
     // This comes early, and so runs late at teardown, when the controller and its webhooks are gone.
     ...(finalizers ? [{ kind: "drop-finalizers", finalizers } as const] : []),
-    apply("config"),
+    { kind: "apply", phase: "config", objects: config.filter((object) => !addon.awaitsKindOf(object)) },
+    // The objects before it may be what makes an operator register the kind, as a Gatekeeper template does.
+    ...(kinds.length > 0 ? [check("kinds", `the kinds that ${name} needs`, [], { kinds })] : []),
+    { kind: "apply", phase: "awaited-kinds", objects: awaited },
     ...(addon.adopt ? [{ kind: "clear-jobs" } as const] : []),
     apply("setup"),
     check("setup", `the set-up of ${name}`, addon.objectsIn("setup"), { secret }),
     { kind: "await-crds" },
     apply("workloads"),
-    ...(holdsBack ? [check("workloads", `the pods of ${name}`, pods)] : []),
+    ...(holdsBack ? [check("workloads", `the pods of ${name}`, pods, { heldBack })] : []),
     apply("late-services"),
     apply("webhooks", secret && "setup"),
     apply("late-jobs"),
@@ -85,7 +111,12 @@ export function stepsOf(addon: AddonPlan): Step[] {
   const installed = install.flatMap((step) => (step.kind === "apply" ? step.objects : []));
   return [
     ...install,
-    check("ready", name, installed, { probe, lease }),
+    check("ready", name, installed, {
+      probe,
+      lease,
+      ...(crds.length > 0 && { crds }),
+      ...(!holdsBack && { heldBack }),
+    }),
     apply("resources"),
     check("resources", `the custom resources of ${name}`, addon.objectsIn("resources")),
   ];

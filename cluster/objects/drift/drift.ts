@@ -3,10 +3,11 @@
 import { Failure } from "../../../errors/failure";
 import { indentedList } from "../../../errors/wording";
 import { mergeAt, numberAt, textsAt, valueAt } from "../../../kube/fields";
+import { wasAppliedWith } from "../../../kube/fingerprint";
 import { holdingField, holdingsOf, type Manager } from "../../../kube/managed-fields";
-import { isBareNamespace, isKept, isShared } from "../../../kube/marks";
+import { FORCE_ANNOTATION, isBareNamespace, isKept, isShared } from "../../../kube/marks";
 import { annotate, annotationOf, groupKind, isUnchecked, type KubeObject } from "../../../kube/object";
-import { FORCE_ANNOTATION, forceConflicts } from "../../../transforms/annotations";
+import { forceConflicts } from "../../../transforms/annotations";
 import { type Difference, differencesOf } from "./differences";
 
 export interface Drift {
@@ -72,8 +73,9 @@ function replicaHolders(live: KubeObject): Manager["role"][] {
 
 /** Also where the manifest leaves the number open. Any other number is then the operator's to choose. */
 function isScaledAway(live: KubeObject): boolean {
-  // After `pulumi refresh` the state has the 0 too, so only our holding the field shows that the manifest asks for it.
-  return isAtZero(live) && replicaHolders(live).every((role) => role === "person");
+  // After `pulumi refresh` the state has the 0 too, so only the live object shows whether the manifest asks for it.
+  const isAsked = (): boolean => wasAppliedWith(live, ["spec", "replicas"], live) === true;
+  return isAtZero(live) && replicaHolders(live).every((role) => role === "person") && !isAsked();
 }
 
 export function isAtZero(workload: KubeObject): boolean {

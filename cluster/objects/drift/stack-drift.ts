@@ -1,20 +1,45 @@
 /** What the preflight's reads tell of a whole stack's drift. Pure, and it keeps no live object. */
 
 import { RELEASE_ANNOTATION, travelsWithCrds } from "../../../kube/crds";
+import type { Steps } from "../../../kube/fields";
 import { CRD, GATEWAY_API_GROUP } from "../../../kube/kinds";
 import { holdingField, holdingsOf } from "../../../kube/managed-fields";
 import { isShared, markedStackOf } from "../../../kube/marks";
 import { annotationOf, groupKind, identityOf, type KubeObject, nameOf } from "../../../kube/object";
 import { viewOf } from "../../../kube/views";
 import { judge } from "../judges";
-import { type Drift, driftOf, type Restoration, restorationOf } from "./drift";
+import { type Drift, describeDrift, driftOf, type Restoration, restorationOf } from "./drift";
 import type { Pair } from "./pairs";
+import type { SharingRules } from "./shared-fields";
+
+/** How Pulumi must write an object. */
+export interface Write {
+  /** Whether the manifest has anything new for it. */
+  readonly changes: boolean;
+  /** The fields that are left to controllers. */
+  readonly left: readonly Steps[];
+  /** For a second look, just before the write. */
+  readonly rules: SharingRules;
+  /** Where controllers write and we have nothing new. Pulumi ignores these paths, so that their writes show no change. */
+  readonly settled: readonly string[];
+  /** It changes a field that cannot change, and so is deleted and made again. */
+  readonly replaces: boolean;
+  /** A preview's dry run would fail, on the object or the CRD that the update is about to replace or change. */
+  readonly defiesDryRun: boolean;
+}
+
+export interface ObjectDrift {
+  readonly drift: Drift;
+  readonly exists: boolean;
+  readonly restoration?: Restoration;
+  readonly write?: Write;
+}
 
 export interface StackDrift {
   /** None of the stack's objects exists, so there is nothing to look at. */
   readonly cold: boolean;
   /** By `identityOf`. */
-  readonly objects: ReadonlyMap<string, { readonly drift: Drift; readonly restoration?: Restoration }>;
+  readonly objects: ReadonlyMap<string, ObjectDrift>;
   /** One line for each object that a person has edited. */
   readonly edited: readonly string[];
   /** The add-ons whose CRDs must be applied again. */
@@ -24,13 +49,22 @@ export interface StackDrift {
 /** For a preview that does not know the cluster yet. */
 export const UNKNOWN_DRIFT: StackDrift = { cold: true, objects: new Map(), edited: [], staleCrds: [] };
 
-export function stackDriftOf(all: readonly Pair[], staleCrds: readonly string[], now: string): StackDrift {
+export function stackDriftOf(
+  all: readonly Pair[],
+  writes: ReadonlyMap<string, Write>,
+  staleCrds: readonly string[],
+  now: string,
+): StackDrift {
   const pairs = all.filter(({ wanted }) => !travelsWithCrds(wanted));
   const judged = pairs.map(({ wanted, live }) => {
     // An object that is about to be adopted differs from ours because it was never ours.
     const adopting = live !== undefined && !isShared(live) && markedStackOf(live) === undefined;
     const drift = { ...driftOf(wanted, live), ...(adopting && { edits: [], contested: false }) };
-    return { wanted, drift, restoration: live && restorationOf(wanted, live, drift, now) };
+    const planned = writes.get(identityOf(wanted));
+    const contested = drift.contested || planned?.rules.policy === "take";
+    const restoration = live && restorationOf(wanted, live, { ...drift, contested }, now);
+    const write = planned && (describeDrift(drift).length > 0 ? { ...planned, settled: [] } : planned);
+    return { wanted, drift, exists: live !== undefined, restoration, write };
   });
   const own = pairs.filter(({ wanted }) => !isShared(wanted));
   // Several parts may list one Namespace, of which only one sets fields. That one must come last to win.

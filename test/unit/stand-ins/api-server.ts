@@ -109,8 +109,9 @@ export class ApiServer {
     if (pathname === "/version") return json(200, { major: "1", minor: "34", gitVersion: "v1.34.0" });
     if (pathname === "/readyz") return { status: 200, body: "ok" };
     const served = [...this.served, ...this.all("CustomResourceDefinition").flatMap(kindsOfCrd)];
-    const preferred = served.find(({ apiVersion }) => pathname === `/apis/${groupOf(apiVersion)}`);
-    if (preferred) return json(200, { preferredVersion: { groupVersion: preferred.apiVersion } });
+    const inGroup = served.map(({ apiVersion }) => apiVersion).filter((one) => pathname === `/apis/${groupOf(one)}`);
+    const versions = [...new Set(inGroup)].map((groupVersion) => ({ groupVersion }));
+    if (versions.length > 0) return json(200, { versions, preferredVersion: versions[0] });
 
     const [, core, grouped, namespace, rest] = ROUTE.exec(pathname) ?? [];
     const inVersion = served.filter(({ apiVersion }) => apiVersion === (core ?? grouped));
