@@ -20,6 +20,7 @@ import { KubernetesObject, type ObjectOptions } from "./kubernetes-object";
 import { type Applied, guardObjects } from "./object-guard";
 import { ReadinessCheck } from "./readiness-check";
 import { milestoneCommand, resultOf, runnerCommand, teardownCommand } from "./runner-command";
+import { Uninstall } from "./uninstall";
 import { fieldsAfter, fingerprintInput } from "./write-options";
 
 const MOST_WITHOUT_MILESTONE = 4;
@@ -55,6 +56,7 @@ export class Addon extends pulumi.ComponentResource {
   private readonly applied: Applied[] = [];
   /** By `identityOf`, the objects that the transformation leaves as they are. */
   private readonly finished: Set<string>;
+  private readonly uninstall: Uninstall;
   /** How many of `applied` have a guard. */
   private guarded = 0;
   /** By step. */
@@ -80,6 +82,7 @@ export class Addon extends pulumi.ComponentResource {
     const { plan } = args;
     this.last = args.after;
     this.finished = finished;
+    this.uninstall = new Uninstall(name, args.cluster, plan, this);
 
     for (const step of stepsOf(plan)) this.last = this.take(step);
     this.guard("rest");
@@ -121,6 +124,8 @@ export class Addon extends pulumi.ComponentResource {
         );
       case "clear-jobs":
         return this.clearJobs();
+      case "stop-addon":
+        return [...this.last, this.uninstall.stop(this.last)];
       case "drop-finalizers": {
         const task: Task = { do: "drop-finalizers", ...step.finalizers };
         return [teardownCommand(`${this.name}-finalizers`, cluster, task, this.nextStep())];
@@ -149,6 +154,7 @@ export class Addon extends pulumi.ComponentResource {
     }
     const applied = objects.map((object) => ({ object, resource: this.register(object, step) }));
     this.applied.push(...applied);
+    this.uninstall.follow(applied, this.crdCommands);
     return applied.map(({ resource }) => resource);
   }
 
@@ -162,7 +168,11 @@ export class Addon extends pulumi.ComponentResource {
     const isFinishedHere = lateFields || found?.write?.left.length || pulumi.Output.isInstance(fingerprint);
     if (isFinishedHere) this.finished.add(identityOf(object));
     const replaceWith = step.phase === "webhooks" ? this.serversOf(object) : undefined;
-    const options = { ...this.nextStep(), lateFields, fingerprint, replaceWith };
+    const dependsOn = [
+      ...this.last,
+      ...(step.phase === "awaited-kinds" ? [] : this.uninstall.before(object, step.phase)),
+    ];
+    const options = { parent: this, dependsOn, lateFields, fingerprint, replaceWith };
     return new KubernetesObject(this.name, cluster, isFinishedHere ? finished : object, options);
   }
 

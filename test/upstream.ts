@@ -15,3 +15,6 @@ export const hasReleases = existsSync(join(releases, "cert-manager/v1.21.2"));
 /** Other projects' install files. */
 export const corpus = join(beside, "corpus");
 export const hasCorpus = existsSync(corpus);
+
+/** Small inputs, each of which says what the right result is. */
+export const cases = join(beside, "cases");

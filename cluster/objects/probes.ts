@@ -10,8 +10,8 @@ import { diagnoseWorkload, withLog } from "./diagnosis";
 import { hasJudge, judge } from "./judges";
 import { instabilityOf } from "./restarts";
 import { hasReadyEndpoints } from "./services";
-import { POD_CONTROLLERS } from "./workload-judges";
-import { runningPodsOf } from "./workload-pods";
+import { POD_CONTROLLERS, wantsNoPods } from "./workload-judges";
+import { judgeOtherPlatform, runningPodsOf } from "./workload-pods";
 
 /** A diagnosis takes two or three requests. When more workloads than this are stuck, they mostly share a cause. */
 const MOST_DIAGNOSED = 8;
@@ -57,9 +57,11 @@ export async function probeObject(client: ClusterReader, object: KubeObject | un
   return unstable?.verdict ?? verdict;
 }
 
-/** Failed workloads come first, since they end the wait. */
+/** Failed workloads come first, since they end the wait. A DaemonSet that wants no pods may not be stuck. */
 function stuckWorkloads(objects: readonly KubeObject[]): KubeObject[] {
-  const workloads = objects.filter(podSpecPath);
+  const workloads = objects.filter(
+    (object) => podSpecPath(object) && !(isKind(object, "DaemonSet") && wantsNoPods(object)),
+  );
   return ["failed", "progressing"].flatMap((state) => workloads.filter((object) => judge(object).state === state));
 }
 
@@ -67,7 +69,7 @@ async function probeStatus(client: ClusterReader, object: KubeObject): Promise<V
   if (isKind(object, "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")) {
     return allOf(await Promise.all((object.webhooks ?? []).map((webhook) => probeWebhook(client, webhook))), "ready");
   }
-  const verdict = judge(object);
+  const verdict = (await judgeOtherPlatform(client, object)) ?? judge(object);
   if (verdict.state === "ready" || !podSpecPath(object)) return verdict;
   const trouble = await diagnoseWorkload(client, object);
   if (!trouble) return verdict;

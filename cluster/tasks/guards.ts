@@ -4,15 +4,12 @@ import { Failure } from "../../errors/failure";
 import { indentedList } from "../../errors/wording";
 import { hasLostMark, holderOf, markedComponentOf, markedStackOf } from "../../kube/marks";
 import { type KubeObject, nameOf, refSchema } from "../../kube/object";
-import { ApiError } from "../api/api-error";
-import type { Client } from "../api/client";
 import { getAll } from "../api/get-all";
 import { clusterIdOf, requireNoMoveFrom, requireSameCluster } from "../api/identity";
+import { loginFault } from "../api/login";
 import { driftFailure } from "../objects/drift/drift";
 import type { Session } from "../wait/session";
 import { defineTask } from "./descriptor";
-
-const UNAUTHORIZED = 401;
 
 const deletionGuardSchema = z.object({
   do: z.literal("guard-deletion"),
@@ -93,15 +90,4 @@ function isOwnedBy({ stack, component }: DeletionGuard, object: KubeObject): boo
 
 function holderIn({ stack }: DeletionGuard, object: KubeObject): string {
   return markedStackOf(object) === stack ? `the component ${markedComponentOf(object)} has it` : holderOf(object);
-}
-
-/** The error of credentials that have expired, or of a CA that has been rotated. */
-async function loginFault(client: Client): Promise<ApiError | undefined> {
-  try {
-    await clusterIdOf(client);
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    return !error.transient && (error.status === undefined || error.status === UNAUTHORIZED) ? error : undefined;
-  }
 }

@@ -45,7 +45,8 @@ export type Step =
   | { readonly kind: "check-existing"; readonly objects: readonly ObjectRef[]; readonly proofs: Proofs }
   /** Deletes the Jobs of an install that is being adopted, since a Job's pod cannot be changed. */
   | { readonly kind: "clear-jobs" }
-  /** Does nothing until teardown. */
+  /** These do nothing until teardown. */
+  | { readonly kind: "stop-addon" }
   | { readonly kind: "drop-finalizers"; readonly finalizers: Finalizers };
 
 export function isJob(object: KubeObject): boolean {
@@ -103,6 +104,7 @@ export function stepsOf(addon: AddonPlan): Step[] {
     check("setup", `the set-up of ${name}`, addon.objectsIn("setup"), { secret }),
     { kind: "await-crds" },
     apply("workloads"),
+    { kind: "stop-addon" },
     ...(holdsBack ? [check("workloads", `the pods of ${name}`, pods, { heldBack })] : []),
     apply("late-services"),
     apply("webhooks", secret && "setup"),

@@ -36,7 +36,15 @@ describe.skipIf(!hasTestData)("with the shared cases", () => {
     const stack = await installed("disks", join(cases, "immutable.v1.yaml"));
     configure(stack, join(cases, "immutable.v2.yaml"));
     const review = await reviewed(stack);
-    for (const kind of ["StorageClass", "CSIDriver", "PriorityClass", "IngressClass", "ClusterRoleBinding", "ConfigMap", "DaemonSet"]) {
+    for (const kind of [
+      "StorageClass",
+      "CSIDriver",
+      "PriorityClass",
+      "IngressClass",
+      "ClusterRoleBinding",
+      "ConfigMap",
+      "DaemonSet",
+    ]) {
       expect(review).toMatch(new RegExp(`replace.*${kind}|${kind}.*replace`, "i"));
     }
     succeeded(await stack.up());

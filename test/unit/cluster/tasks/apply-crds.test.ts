@@ -72,7 +72,10 @@ test("touches a CRD that a restarted API server has forgotten, and leaves no tra
   expect(patchedAt).toHaveLength(2);
   expect(patchedAt[0]).toBeGreaterThanOrEqual(15_000);
   expect(clock.slept()).toBeLessThan(25_000);
-  expect(Object.keys(api.all(WIDGETS.kind)[0].metadata.annotations)).toEqual(["cluster-addons/release", "cluster-addons/fields"]);
+  expect(Object.keys(api.all(WIDGETS.kind)[0].metadata.annotations)).toEqual([
+    "cluster-addons/release",
+    "cluster-addons/fields",
+  ]);
 });
 
 test("never touches another owner's", async () => {
