@@ -1,10 +1,12 @@
 /** Annotations that only Pulumi and our own checks read. A change to one tells a reviewer nothing. */
 import { isDeepStrictEqual } from "node:util";
 import { type Fields, fieldsAt, mergeAt, valueAt } from "../kube/fields";
+import { FIELDS_ANNOTATION } from "../kube/fingerprint";
+import { COMPONENT_ANNOTATION } from "../kube/marks";
 import { PULUMI_SECRET } from "./secrets";
 
 /** The first is a fingerprint of the object's other fields. A replacement is triggered through it. */
-const ANNOTATIONS = ["cluster-addons/fields", "cluster-addons/component"];
+const ANNOTATIONS = [FIELDS_ANNOTATION, COMPONENT_ANNOTATION];
 
 /** The provider quotes a key only if it has a dot, and the engine may quote any. */
 const PATHS = ANNOTATIONS.flatMap((key) => [`metadata.annotations.${key}`, `metadata.annotations["${key}"]`]);

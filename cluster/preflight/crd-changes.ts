@@ -4,7 +4,9 @@
  */
 import * as z from "zod";
 import { type SchemaChange, schemaChanges } from "../../kube/crd-schemas";
+import { isAppliedFrom } from "../../kube/fingerprint";
 import type { KubeObject } from "../../kube/object";
+import { needsApplying } from "../objects/drift/stack-drift";
 import type { CrdPair } from "./crds";
 
 const CODE = "[crd-changes]";
@@ -31,7 +33,7 @@ export interface CrdChanges {
 /** At most one warning. `applied` are those of the wanted CRDs that may be applied. */
 export function crdChangeWarnings(addon: string, pairs: readonly CrdPair[], applied: readonly KubeObject[]): string[] {
   const found = pairs.flatMap(({ wanted, live }) =>
-    live && applied.includes(wanted) ? schemaChanges(live, wanted) : [],
+    live && applied.includes(wanted) && isOutdated(wanted, live) ? schemaChanges(live, wanted) : [],
   );
   if (found.length === 0) return [];
   const removals = found.filter(({ change }) => change === "removed");
@@ -45,6 +47,11 @@ export function crdChangeWarnings(addon: string, pairs: readonly CrdPair[], appl
     requirements.length > 0 && "An object that lacks a required field is refused, so add it to your own manifests.",
   ];
   return [lines.filter((line) => line !== false).join("\n")];
+}
+
+/** A controller may extend the schemas of a CRD that we have applied, and those stay as they are. */
+function isOutdated(wanted: KubeObject, live: KubeObject): boolean {
+  return !isAppliedFrom(wanted, live) || needsApplying(live);
 }
 
 function lineOf({ change, crd, version, paths }: SchemaChange): string {

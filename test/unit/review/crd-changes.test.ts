@@ -4,9 +4,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { crdChangeWarnings } from "../../../cluster/preflight/crd-changes";
 import { TASK_VARIABLE } from "../../../cluster/tasks/variables";
+import { fingerprintOf, withFingerprint } from "../../../kube/fingerprint";
 import { readManifest } from "../../../sources/manifest";
 import { hasReleases, releases } from "../../upstream";
 import { crdWith, fields, TEXT } from "../fixtures/crd-schemas";
+import { ESTABLISHED } from "../fixtures/objects";
 import { reviewed, step } from "../fixtures/previews";
 
 const environmentOf = (addon) => ({ [TASK_VARIABLE]: JSON.stringify({ task: { source: { addon } } }) });
@@ -53,6 +55,15 @@ test("there is no warning once the CRD is applied, for a new CRD, or for one tha
   expect(warningsOf([SMALLER], [SMALLER])).toEqual([]);
   expect(warningsOf([], [SMALLER])).toEqual([]);
   expect(crdChangeWarnings("shop", [{ live: BEFORE, wanted: SMALLER }], [])).toEqual([]);
+});
+
+test("a field that a controller added to an applied CRD stays, and one that a person added is lost", () => {
+  const extendedBy = (manager) => {
+    const live = { ...withFingerprint(BEFORE, fingerprintOf(SMALLER)), status: ESTABLISHED };
+    live.metadata.managedFields = [{ manager, fieldsV1: { "f:spec": { "f:versions": {} } } }];
+    return warningsOf([live], [SMALLER]);
+  };
+  expect([extendedBy("operator"), extendedBy("kubectl-edit")]).toEqual([[], WARNINGS]);
 });
 
 test("the loss is flagged where a secret hides the task", () => {
