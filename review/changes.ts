@@ -111,6 +111,8 @@ function roleOf({ oldState, newState }: Step, token: string, inputs: Fields): Ch
   if (!(newState ?? oldState)?.custom) return "component";
   if (token.startsWith("pulumi:providers:")) return "provider";
   if (textsAt(inputs, "interpreter").some((word) => word.includes("cluster-addons/runner"))) return "runner";
+  // A teardown step with nothing to do has no inputs at all.
+  if (token === "command:local:Command" && Object.keys(inputs).every((key) => key.startsWith("__"))) return "runner";
   return token.startsWith("kubernetes:") ? "object" : "resource";
 }
 

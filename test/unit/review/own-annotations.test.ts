@@ -38,6 +38,8 @@ test("guards, the claim, milestones and the cluster's record are no changes", ()
     step("replace", COMMAND, guard, guard),
     step("create", COMMAND, undefined, { ...RUNNER, create: "claim" }),
     step("delete", COMMAND, RUNNER),
+    step("create", COMMAND, undefined, {}),
+    step("delete", COMMAND, {}),
     ...["create", "replace", "delete"].map(record),
   ];
   for (const one of steps)
