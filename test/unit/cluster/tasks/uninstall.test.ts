@@ -231,9 +231,9 @@ describe("an add-on that goes", () => {
     expect(api.writes()).toEqual([]);
   });
 
-  test("has its webhook removed first, and again until its last pod is gone", async () => {
+  test.each([100, 7000])("has its webhook removed first, and until its last pod is gone: every %i ms", async (ms) => {
     const { api, clock, stop, made } = await cluster(MADE, POD);
-    clock.every(100, () => api.find("Pod", "engine-1") && api.put(MADE));
+    clock.every(ms, () => api.find("Pod", "engine-1") && api.put(MADE));
     clock.after(20_000, () => api.remove(POD));
     await stop();
     expect(api.writes()[0].path).toMatch(/validatingwebhookconfigurations\/made$/);
