@@ -56,11 +56,10 @@ function webhookRemoval(object: KubeObject, services: readonly ObjectRef[], owne
     calledService(valueAt(webhook, "clientConfig"), services);
   const all = listAt(object, "webhooks");
   const [dead, others] = [all.filter(serviceOf), all.filter((webhook) => !serviceOf(webhook))];
+  if (dead.length === 0) return undefined;
+
   const blocks = dead.some((webhook) => textAt(webhook, "failurePolicy") !== "Ignore");
   const mark = annotationOf(object, OWNER_ANNOTATION);
-  const isPulumisToDelete = mark === owner && !isKept(object);
-  if (dead.length === 0 || (isPulumisToDelete && !blocks)) return undefined;
-
   const called = [...new Set(dead.flatMap((webhook) => serviceOf(webhook) ?? []).map(nameOf))].join(" and ");
   const names = dead.map((webhook) => textAt(webhook, "name")).join(", ");
   // A configuration that a finalizer holds would go on being called after its deletion.

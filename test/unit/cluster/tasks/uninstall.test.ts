@@ -56,7 +56,7 @@ describe("a Service that goes", () => {
     ["a mutating webhook", hooks([hook("a")], {}, "MutatingWebhookConfiguration")],
     ["a webhook that fails open", hooks([hook("a", undefined, { failurePolicy: "Ignore" })])],
     ["a webhook that has its URL", hooks([hook("a", { url: "https://engine.engine.svc:443/check" })])],
-    ["the add-on's own webhook that fails closed", hooks([hook("a")], marked())],
+    ["the add-on's own webhook", hooks([hook("a")], marked())],
     ["an APIService", apiService(calling("engine"))],
   ])("takes %s along, and names it", async (_, caller) => {
     const { api, release, lines } = await cluster(caller);
@@ -65,14 +65,13 @@ describe("a Service that goes", () => {
     expect(lines[0]).toMatch(new RegExp(`^Removed ${caller.kind} ${caller.metadata.name}.* Service engine/engine\\.$`));
   });
 
-  test("leaves what calls others, and what Pulumi is about to delete, and does not wait", async () => {
+  test("leaves what calls others, and does not wait", async () => {
     const { api, release, clock } = await cluster(
       hooks([
         hook("a", calling("other")),
         hook("b", calling("engine", "other")),
         hook("c", { url: "https://engine.engine.svc.example.test/" }),
       ]),
-      hooks([hook("a", undefined, { failurePolicy: "Ignore" })], marked(), "MutatingWebhookConfiguration"),
       apiService({}),
       converted(["v1"], calling("other")),
     );
