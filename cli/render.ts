@@ -3,6 +3,7 @@ import { writeYaml } from "../kube/yaml";
 import { finishedObjects } from "../plan/addon/addon-plan";
 import { loadPlan } from "../plan/stack";
 import { storeAt } from "../sources/store";
+import { guessScopes } from "./guess-scopes";
 import { parseEncrypted, withoutSecretData, withPlaceholders } from "./placeholders";
 import { readStackFile } from "./stack-file";
 
@@ -15,7 +16,12 @@ export async function render(
 ): Promise<string> {
   const { owner, settings } = await readStackFile(stackFile);
   const warn = (warning: string): void => report(`warning: ${warning}`);
-  const plan = await loadPlan(parseEncrypted(settings, warn), owner, storeAt(dirname(stackFile), report));
+  const plan = await loadPlan(
+    parseEncrypted(settings, warn),
+    owner,
+    storeAt(dirname(stackFile), report),
+    guessScopes(warn),
+  );
   plan.warnings.forEach(warn);
   const finished = plan.addons.flatMap((addon) => finishedObjects(addon));
   const objects = withPlaceholders(showSecrets ? finished : finished.map(withoutSecretData));

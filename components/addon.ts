@@ -172,7 +172,14 @@ export class Addon extends pulumi.ComponentResource {
       ...this.last,
       ...(step.phase === "awaited-kinds" ? [] : this.uninstall.before(object, step.phase)),
     ];
-    const options = { parent: this, dependsOn, lateFields, fingerprint, replaceWith };
+    const options = {
+      parent: this,
+      dependsOn,
+      lateFields,
+      fingerprint,
+      replaceWith,
+      otherForm: plan.otherFormOf(object),
+    };
     return new KubernetesObject(this.name, cluster, isFinishedHere ? finished : object, options);
   }
 

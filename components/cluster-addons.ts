@@ -24,6 +24,7 @@ import { Cluster } from "./cluster";
 import { Edge } from "./edge";
 import { isDeferred, type LookupResult, valueIfKnown } from "./known";
 import { warn, withPlainErrors } from "./messages";
+import { scopesInCluster } from "./scopes";
 import { Https, type HttpsArgs } from "./site";
 
 /** The same settings as a stack file's. The names of things in Azure may be Outputs. */
@@ -68,9 +69,11 @@ export class ClusterAddons extends pulumi.ComponentResource {
       const later = isDeferred(given) && !valueAt(config, "cluster", "aks") ? pulumi.interpolate`${given}` : undefined;
       const owner = { project: pulumi.getProject(), stack: pulumi.getStack() };
       const { settings, lookups: azureLookups } = await resolveSettings(name, later ? rest : config, owner, opts);
-      const plan = await loadPlan(settings, owner, storeAt(process.cwd(), warn));
+      const kubeconfig = async (): Promise<LookupResult<string> | undefined> =>
+        azureLookups?.kubeconfig ?? (later && asLookupResult(later));
+      const plan = await loadPlan(settings, owner, storeAt(process.cwd(), warn), scopesInCluster(settings, kubeconfig));
       plan.warnings.forEach(warn);
-      const access = await gainAccess(name, plan, azureLookups?.kubeconfig ?? (later && (await asLookupResult(later))));
+      const access = await gainAccess(name, plan, await kubeconfig());
       return new ClusterAddons(name, plan, access, azureLookups, opts);
     });
   }

@@ -20,6 +20,8 @@ export interface ObjectOptions {
   readonly fingerprint?: pulumi.Input<string>;
   /** Pulumi deletes this object before it replaces one of those, and makes it again afterwards. */
   readonly replaceWith?: pulumi.Resource[];
+  /** The same object under another namespace, by which the state may know it. */
+  readonly otherForm?: KubeObject;
 }
 
 /**
@@ -80,10 +82,23 @@ export class KubernetesObject extends pulumi.CustomResource {
         retainOnDelete: isShared(object) || isKept(object) || undefined,
         replaceWith,
         ...writeOptions(object, found, cluster.drift.cold),
-        aliases: SETTLED_GROUPS.includes(group) ? [] : API_VERSIONS.map((version) => ({ type: typeAt(version) })),
+        aliases: SETTLED_GROUPS.includes(group) ? [] : aliasesOf(prefix, object, options.otherForm, typeAt),
       },
     );
   }
+}
+
+function aliasesOf(
+  prefix: string,
+  { apiVersion }: KubeObject,
+  otherForm: KubeObject | undefined,
+  typeAt: (version: string | undefined) => string,
+): pulumi.Alias[] {
+  const types = API_VERSIONS.map((version) => ({ type: typeAt(version) }));
+  if (!otherForm) return types;
+  const name = resourceName(prefix, otherForm);
+  const versions = new Set([apiVersion.split("/").at(-1), ...API_VERSIONS]);
+  return [...types, ...[...versions].map((version) => ({ name, type: typeAt(version) }))];
 }
 
 function resourceName(prefix: string, object: KubeObject): string {

@@ -1,8 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
+import { unreportedWarnings } from "../cluster/objects/unreported";
 import type { Task } from "../cluster/tasks/table";
 import type { ObjectRef } from "../kube/object";
 import type { Cluster } from "./cluster";
 import { valueIfKnown } from "./known";
+import { warn } from "./messages";
 import { resultOf, runnerCommand } from "./runner-command";
 
 /** Waits until objects are ready. A kind that has no judge of its own needs the condition Ready=True. */
@@ -47,7 +49,9 @@ export class ReadinessCheck extends pulumi.ComponentResource {
     );
     this.result = resultOf(command).apply(async (stored) => {
       const known = await valueIfKnown(task);
-      return known && stored !== undefined ? cluster.lookout.presentResult(known.value, stored) : stored;
+      const result = known && stored !== undefined ? await cluster.lookout.presentResult(known.value, stored) : stored;
+      unreportedWarnings(result).forEach(warn);
+      return result;
     });
     // `status` compares the cluster with this, since the Command holds the result of its last run only.
     this.registerOutputs({ result: this.result.apply((result) => result ?? undefined) });

@@ -5,12 +5,12 @@ import { BUILT_INS } from "../addons/table";
 import { EDGE_NAMESPACE } from "../edges/names";
 import { Failure } from "../errors/failure";
 import { digestOf } from "../kube/digest";
-import { scopeOf } from "../kube/kinds";
 import { isShared } from "../kube/marks";
 import { groupOf, identityOf, type KubeObject, nameOf, namespaceNamed } from "../kube/object";
 import type { ManifestObject } from "../sources/manifest";
 import type { LoadedAddon } from "./addon/addon-plan";
 import type { Entries } from "./entries";
+import { knownScopeOf } from "./scopes";
 
 /** Every cluster has these namespaces, and AKS guards some of them against edits. */
 function isSystemNamespace(name: string): boolean {
@@ -38,8 +38,8 @@ export function settleObjects(
   crds: readonly KubeObject[],
 ): KubeObject[] {
   const settled = new Map<string, ManifestObject>();
-  for (const { object: given, origin } of manifest) {
-    const scope = scopeOf(given, crds);
+  for (const { object: given, origin, clusterScoped } of manifest) {
+    const scope = clusterScoped ? "cluster" : knownScopeOf(given, crds);
     const { namespace: own, ...metadata } = given.metadata;
     const target = scope === "cluster" ? undefined : own || namespace;
     if (scope === "namespace" && !target) {

@@ -18,6 +18,7 @@ import { type EdgePlan, edgeObjects, edgeWarnings, planEdge } from "./edge/edge-
 import { withServiceLbTolerations } from "./edge/service-lb-tolerations";
 import { type Entries, entriesOf, named } from "./entries";
 import { addonNamespaces, broughtNamespaces } from "./namespaces";
+import { type ScopeLookup, withScopes } from "./scopes";
 import { type IssuerPlan, planIssuer, solvesByHttp } from "./site/issuer";
 import { planSite, type SitePlan, siteObjects } from "./site/site-plan";
 
@@ -35,7 +36,7 @@ export interface Plan {
   readonly warnings: readonly string[];
 }
 
-export async function loadPlan(settings: Settings, owner: Owner, store: Store): Promise<Plan> {
+export async function loadPlan(settings: Settings, owner: Owner, store: Store, scopes?: ScopeLookup): Promise<Plan> {
   const listed = Object.keys(settings.addons).filter((name) => settings.addons[name] !== false);
   // Sorted, because Pulumi hands maps over sorted and a stack file does not.
   const names = [...new Set([...listed, ...neededAddons(settings)])].sort();
@@ -45,7 +46,7 @@ export async function loadPlan(settings: Settings, owner: Owner, store: Store): 
     const source = sourceOf(name, own);
     return { name, settings: own, source, ...(await loadSource(source, store)) };
   });
-  return planStack(settings, owner, await allOrRefuse(loaded));
+  return planStack(settings, owner, await withScopes(await allOrRefuse(loaded), scopes));
 }
 
 export function planStack(settings: Settings, owner: Owner, loaded: readonly LoadedAddon[]): Plan {

@@ -10,6 +10,7 @@ import { readPairs } from "../objects/drift/pairs";
 import { needsApplying, type StackDrift, stackDriftOf } from "../objects/drift/stack-drift";
 import type { ReadOnlySession } from "../wait/session";
 import { inspectCertificates } from "./certificate";
+import { crdChangeWarnings } from "./crd-changes";
 import { decideCrds } from "./crds";
 import { inspectDeletions } from "./deletions";
 import { inspectEdges } from "./edge-changes";
@@ -134,6 +135,6 @@ async function inspectPart(client: ClusterReader, part: Part): Promise<Inspected
     crds: applied,
     existing: pairs.flatMap(({ wanted, live }) => (live && !travelsWithCrds(wanted) ? [live] : [])),
     crdsAreStale: applied.some(({ live }) => needsApplying(live)),
-    findings: { refusals, warnings: crds.notes },
+    findings: { refusals, warnings: [...crds.notes, ...crdChangeWarnings(name, crdPairs, crds.apply)] },
   };
 }

@@ -10,6 +10,7 @@ import { resourceProbe } from "../objects/custom-resources";
 import { awaitLeader } from "../objects/leader";
 import { untilWithLending } from "../objects/lending";
 import { probeObjects } from "../objects/probes";
+import { awaitFirstReports, isReported, withUnreported } from "../objects/unreported";
 import type { Session } from "../wait/session";
 import { defineTask } from "./descriptor";
 
@@ -46,14 +47,15 @@ export const awaitObjectsTask = defineTask({
   run: awaitObjects,
   look: ({ client }, task) => objectsProbe(client, task)(),
   status: async ({ client }, task) => [{ check: task.subject, verdict: await objectsProbe(client, task)() }],
-  hasLiveResult: ({ secret }) => secret !== undefined,
+  hasLiveResult: ({ secret, resources = [] }) => secret !== undefined || resources.length > 0,
 });
 
 export async function awaitObjects(session: Session, task: ObjectsTask): Promise<unknown> {
   const { subject, objects, heldBack = [] } = task;
-  const result = await untilWithLending(session, subject, objects, heldBack, objectsProbe(session.client, task));
+  const probe = objectsProbe(session.client, task);
+  const result = await untilWithLending(session, subject, objects, heldBack, probe);
   if (task.lease) await awaitLeader(session, task.subject, task.lease);
-  return result;
+  return awaitFirstReports(session.wait, task.subject, probe, result);
 }
 
 function objectsProbe(client: ClusterReader, task: ObjectsTask): () => Promise<Verdict<unknown>> {
@@ -62,11 +64,12 @@ function objectsProbe(client: ClusterReader, task: ObjectsTask): () => Promise<V
     const ifAbsent = task.applied ? GONE : ABSENT;
     const [objects, resources] = await Promise.all([probeObjects(client, task.objects, ifAbsent), probeResources()]);
     const kinds = await Promise.all((task.kinds ?? []).map((kind) => probeKind(client, kind)));
-    const verdict = allOf([objects, ...resources, ...kinds], "ready");
+    const verdict = allOf([objects, ...resources.filter(isReported), ...kinds], "ready");
     if (verdict.state !== "ready") return verdict;
     if (task.secret)
       return about(nameOf(task.secret), judgeServingSecret(viewOf("Secret", await client.get(task.secret))));
-    return task.probe ? probeBuiltIn(client, task.probe.addon, task.probe.namespace) : verdict;
+    const proved = task.probe ? await probeBuiltIn(client, task.probe.addon, task.probe.namespace) : verdict;
+    return withUnreported(proved, task.resources ?? [], resources);
   };
 }
 

@@ -18,6 +18,7 @@ import { forDaemonSets, type Placement, place, placeCustomPods } from "../../tra
 import { replicate } from "../../transforms/replicas";
 import { settleObjects, withNamespaces } from "../namespaces";
 import { applyPatches, isTarget, requireFlags } from "../patches";
+import { otherForms } from "../scopes";
 import { customImagesOf, customPodsOf, type PlacedPods, type PlacingContext } from "./custom-pods";
 import { usualPhaseOf } from "./phases";
 import { defaultImageWarnings, placementWarnings, refuseBadPodsOf } from "./placement-checks";
@@ -51,6 +52,8 @@ export interface AddonPlan {
   readonly sharedFields: SharedFields;
   /** Whether an add-on in `dependsOn` may register this object's kind while it runs. No manifest has its CRD. */
   awaitsKindOf(object: KubeObject): boolean;
+  /** The object with the namespace, or without it, that an earlier run may have planned it with. */
+  otherFormOf(object: KubeObject): KubeObject | undefined;
   /** Its earlier names in this stack. */
   readonly formerly: readonly string[];
   /** The runner reads the CRDs from the source again, and needs these to arrive at the same. */
@@ -108,6 +111,7 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
     adopt: settings.adopt ?? false,
     sharedFields: settings.sharedFields ?? "refuse",
     awaitsKindOf: (object) => Boolean(settings.dependsOn?.length) && isCustom(object) && !crdFor(object, stack.crds),
+    otherFormOf: otherForms(manifest, namespace, stack.crds),
     formerly: settings.formerly ?? [],
     crdPatches: settings.patches?.filter((patch) => givenCrds.some((crd) => isTarget(patch, crd))) ?? [],
     mode: settings.existing ? "existing" : "installed",
@@ -123,6 +127,7 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
     },
     warnings: [
       ...(builtIn?.warning ? [builtIn.warning] : []),
+      ...(settings.existing ? [] : manifest.flatMap(({ warnings }) => warnings ?? [])),
       ...skippedHookWarnings(name, hooks),
       ...placementWarnings(objects, placing),
       ...defaultImageWarnings(objects, imageRegistry),

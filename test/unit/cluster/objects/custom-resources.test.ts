@@ -53,7 +53,7 @@ test.each([
 test("the check learns from the live CRD, read once, that a new object must become Ready", async () => {
   const session = standInSession({ timeoutSeconds: 5 });
   session.api.put(PROMISING);
-  const resources = [refTo(session.api.put(widget(undefined)))];
+  const resources = [refTo(session.api.put(widget({ phase: "Starting" })))];
   const { message } = await failureOf(awaitObjects(session, { subject: "app", objects: [], resources }));
   expect(message).toContain("Widget default/one: not Ready: its controller has not reported on it yet");
   expect(session.api.requests.filter(({ path }) => path.endsWith("/widgets.example.test"))).toHaveLength(1);
