@@ -168,10 +168,7 @@ export class Addon extends pulumi.ComponentResource {
     const isFinishedHere = lateFields || found?.write?.left.length || pulumi.Output.isInstance(fingerprint);
     if (isFinishedHere) this.finished.add(identityOf(object));
     const replaceWith = step.phase === "webhooks" ? this.serversOf(object) : undefined;
-    const dependsOn = [
-      ...this.last,
-      ...(step.phase === "awaited-kinds" ? [] : this.uninstall.before(object, step.phase)),
-    ];
+    const dependsOn = [...this.last, ...(step.phase === "workloads" ? this.uninstall.before(object) : [])];
     const options = {
       parent: this,
       dependsOn,

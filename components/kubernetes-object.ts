@@ -81,6 +81,8 @@ export class KubernetesObject extends pulumi.CustomResource {
         additionalSecretOutputs: groupKind(object) === "Secret" ? ["metadata"] : undefined,
         retainOnDelete: isShared(object) || isKept(object) || undefined,
         replaceWith,
+        // The successor has the same name. Made first, as `--replace` would, it would be deleted as its predecessor.
+        deleteBeforeReplace: true,
         ...writeOptions(object, found, cluster.drift.cold),
         aliases: SETTLED_GROUPS.includes(group) ? [] : aliasesOf(prefix, object, options.otherForm, typeAt),
       },

@@ -4,14 +4,15 @@
  */
 import { Command } from "@pulumi/command/local";
 import * as pulumi from "@pulumi/pulumi";
-import { PHASES, type Phase } from "../addons/descriptor";
+import { PHASES } from "../addons/descriptor";
 import { FORBIDDEN, ifAllowed } from "../cluster/api/api-error";
 import type { Task } from "../cluster/tasks/table";
 import type { AddonOwner } from "../cluster/tasks/uninstall";
 import { DISARMED_CRDS, rearming } from "../cluster/uninstall/conversions";
 import { identityOf, type KubeObject, type ObjectRef, refTo } from "../kube/object";
+import { selects } from "../kube/references";
 import type { AddonPlan } from "../plan/addon/addon-plan";
-import { isBehind, isDeletableService, uninstallOf } from "../plan/addon/uninstall";
+import { isDeletableService, uninstallOf } from "../plan/addon/uninstall";
 import type { Cluster } from "./cluster";
 import type { Applied } from "./object-guard";
 import { runnerInputs } from "./runner-command";
@@ -33,11 +34,10 @@ export class Uninstall {
     private readonly parent: pulumi.Resource,
   ) {}
 
-  /** What an object must depend on directly. Where only some resources go, Pulumi ignores a path through one that stays. */
-  before(object: KubeObject, phase: Phase): Resources {
-    if (phase !== "workloads") return [];
+  /** What a workload must depend on directly. Where only some resources go, Pulumi ignores a path through one that stays. */
+  before(object: KubeObject): Resources {
     const few = this.releases.length <= MOST_FOR_EVERY_WORKLOAD;
-    return this.releases.filter(({ service }) => few || isBehind(service, object)).map(({ command }) => command);
+    return this.releases.filter(({ service }) => few || selects(service, object)).map(({ command }) => command);
   }
 
   /** Gives each Service among `applied` a Command. On the way up, that arms the CRDs which an uninstall has disarmed. */

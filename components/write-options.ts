@@ -21,7 +21,7 @@ export function writeOptions(
   const { exists, write } = found;
   // What we stamp on an object went with it. Seen as a change, that would fail with the provider's 404.
   if (!exists) return { ignoreChanges: [...restorationPaths(object), ...(isShared(object) ? [] : [FINGERPRINT_PATH])] };
-  if (write?.replaces) return { replaceOnChanges: [FINGERPRINT_PATH], deleteBeforeReplace: true };
+  if (write?.replaces) return { replaceOnChanges: [FINGERPRINT_PATH] };
   return write?.settled.length ? { ignoreChanges: [...write.settled] } : {};
 }
 

@@ -42,13 +42,14 @@ export function wasAppliedWith(wanted: KubeObject, place: Steps, live: KubeObjec
   return hashesOf(wanted, []).every((hash) => known.has(hash));
 }
 
-/** What names the object, and our own annotations, are no controller's to take. */
+/** Our own annotations are left out, since no controller takes them. */
 function hashesOf(object: KubeObject, without: readonly Steps[]): string[] {
   const { apiVersion: _version, kind: _kind, status: _status, metadata, ...content } = object;
   const own = Object.keys(metadata.annotations ?? {})
     .filter((key) => /^(cluster-addons|pulumi\.com)\//.test(key))
     .map((key) => ["metadata", "annotations", key]);
-  const fields = { ...content, metadata: { labels: metadata.labels ?? {}, annotations: metadata.annotations ?? {} } };
+  const { namespace = "", labels, annotations } = metadata;
+  const fields = { ...content, metadata: { namespace, labels: labels ?? {}, annotations: annotations ?? {} } };
   const isCrd = groupKind(object) === CRD;
   const hashes: string[] = [];
   const visit = (value: unknown, path: string): void => {

@@ -3,6 +3,7 @@
 import { indentedList } from "../../errors/wording";
 import { digestOf } from "../../kube/digest";
 import { fieldsAt } from "../../kube/fields";
+import { wasAppliedWith } from "../../kube/fingerprint";
 import { hasLostMark, holderOf, isShared, KEPT_ANNOTATION, markedStackOf, OWNER_ANNOTATION } from "../../kube/marks";
 import { annotationOf, groupOf, type KubeObject, nameOf } from "../../kube/object";
 import type { Part } from "../../plan/stack";
@@ -61,4 +62,22 @@ export function judgeSelectors(pairs: readonly Pair[]): string[] {
         `${nameOf(wanted)} cannot be adopted: it selects other pods than the manifest's, and a selector cannot be changed.\n` +
         "Fix: delete that one object, which stops its pods until the next pulumi up, or give the manifest that it came from.",
     );
+}
+
+/**
+ * Where the plan cannot know a kind's scope, a cluster-scoped object has a namespace in its URN. With another namespace,
+ * Pulumi would apply it under the new name and then delete it under the old. A change from or to no namespace has an alias.
+ */
+export function judgeNamespaceChanges({ name }: Part, pairs: readonly Pair[]): string[] {
+  const isRenamed = ({ wanted, live }: Pair): boolean =>
+    live !== undefined &&
+    !live.metadata.namespace &&
+    wanted.metadata.namespace !== undefined &&
+    [wanted, live].every((form) => wasAppliedWith(form, ["metadata", "namespace"], live) === false);
+  const renamed = pairs.filter(isRenamed).map(({ live, wanted }) => nameOf(live ?? wanted));
+  if (renamed.length === 0) return [];
+  return [
+    `These have no namespace, but the state names them by that of ${name}, and changing it would delete them:\n${indentedList(renamed)}\n` +
+      `Fix: run pulumi up once with the old namespace and without addons.${name}.dependsOn. Then make the change, and put dependsOn back.`,
+  ];
 }

@@ -18,7 +18,7 @@ import { inspectExisting } from "./existing";
 import { type Findings, merged } from "./findings";
 import { inspectGatewayApi } from "./gateway-api";
 import { refuseUnprotectedVolumes } from "./kept";
-import { judgeOwnership, judgeSelectors } from "./ownership";
+import { judgeNamespaceChanges, judgeOwnership, judgeSelectors } from "./ownership";
 import { inspectPrerequisites, inspectVersion } from "./prerequisites";
 import { judgeCapacity } from "./scheduling/capacity";
 import { plannedPods } from "./scheduling/planned-pods";
@@ -128,7 +128,7 @@ async function inspectPart(client: ClusterReader, part: Part): Promise<Inspected
   const crdPairs = pairs.filter(({ wanted }) => travelsWithCrds(wanted));
   const crds = decideCrds(name, crdPairs, adopt);
   const applied = crdPairs.filter(({ wanted }) => crds.apply.includes(wanted));
-  const refusals = [...(adopt ? judgeSelectors(pairs) : []), ...crds.refusals];
+  const refusals = [...(adopt ? judgeSelectors(pairs) : []), ...judgeNamespaceChanges(part, pairs), ...crds.refusals];
   return {
     part,
     pairs,

@@ -1,6 +1,5 @@
 /** Which of an add-on's objects its uninstall must look after. */
 import { PHASES } from "../../addons/descriptor";
-import { fieldsAt, textAt } from "../../kube/fields";
 import { isCustom, podSpecPath } from "../../kube/kinds";
 import { isKept } from "../../kube/marks";
 import { groupKind, type KubeObject, type ObjectRef, refTo } from "../../kube/object";
@@ -15,17 +14,6 @@ export interface UninstallSubjects {
 
 export function isDeletableService(object: KubeObject): boolean {
   return groupKind(object) === "Service" && !isKept(object);
-}
-
-/** Whether the Service selects the workload's pods. */
-export function isBehind(service: KubeObject, workload: KubeObject): boolean {
-  const selector = Object.entries(fieldsAt(service, "spec", "selector"));
-  const template = podSpecPath(workload)?.slice(0, -1) ?? [];
-  return (
-    service.metadata.namespace === workload.metadata.namespace &&
-    selector.length > 0 &&
-    selector.every(([key, value]) => textAt(workload, ...template, "metadata", "labels", key) === value)
-  );
 }
 
 export function uninstallOf({ objectsIn }: AddonPlan): UninstallSubjects {

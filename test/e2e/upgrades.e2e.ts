@@ -103,6 +103,14 @@ test("a CRD gains a field that the add-on's own resource uses, and a Service bec
   await expectQuiet(stack);
 });
 
+test("an object that pulumi up --replace names is there afterwards", async () => {
+  const stack = await installed("again", [service("again")]);
+  const uid = async () => (await sandbox.get("service", "again", "again")).metadata.uid;
+  const before = await uid();
+  succeeded(await stack.up(["--replace", "**::*/Service/again/again"]));
+  expect(await uid()).not.toBe(before);
+});
+
 test("a webhook goes before its server is replaced, and comes back once the new pods are ready", async () => {
   const caBundle = btoa((await sandbox.get("configmap", "kube-root-ca.crt")).data["ca.crt"]);
   const webhook = {
