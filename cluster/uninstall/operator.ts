@@ -1,6 +1,6 @@
 /** Ends an add-on's pods where Pulumi's own deletion of them could hang. */
 import { textsAt } from "../../kube/fields";
-import { type KubeObject, nameOf, type ObjectRef, refTo } from "../../kube/object";
+import { groupOf, type KubeObject, nameOf, type ObjectRef, refTo } from "../../kube/object";
 import { progressing, ready, type Verdict } from "../../kube/verdict";
 import { viewsOf } from "../../kube/views";
 import { ApiError, FORBIDDEN, ifAllowed } from "../api/api-error";
@@ -12,7 +12,10 @@ import type { Session } from "../wait/session";
 import { convertsThrough } from "./conversions";
 import { mayReturn, type Sweep } from "./sweep";
 
-/** Deletes those custom resources that cannot be deleted once the pods are gone, and waits for them. */
+/**
+ * Deletes those custom resources that cannot be deleted once the pods are gone, and waits for them. The others of their API
+ * group go too, since an operator may keep its finalizer on one resource for as long as another exists.
+ */
 export async function deleteWhileServed(
   { client, wait }: Session,
   resources: readonly KubeObject[],
@@ -23,15 +26,14 @@ export async function deleteWhileServed(
     const crd = await ifAllowed(client.definitionOf(resource));
     return crd !== undefined && crd !== FORBIDDEN && convertsThrough(crd, services);
   };
-  const refs: ObjectRef[] = [];
+  const groups = new Set<string>();
   for (const resource of resources) {
-    await wait.retry(`the deletion of ${nameOf(resource)}`, async () => {
-      if (!(await needsPods(resource))) return;
-      await client.delete(resource);
-      refs.push(refTo(resource));
-    });
+    if (await wait.retry(nameOf(resource), () => needsPods(resource))) groups.add(groupOf(resource.apiVersion));
   }
-  if (refs.length === 0) return;
+  const due = resources.filter(({ apiVersion }) => groups.has(groupOf(apiVersion)));
+  if (due.length === 0) return;
+  for (const resource of due) await wait.retry(`the deletion of ${nameOf(resource)}`, () => client.delete(resource));
+  const refs = due.map(refTo);
   await wait.until("the custom resources' removal", async (): Promise<Verdict> => {
     const left = (await getAll(client, refs)).filter((object) => object !== undefined);
     if (left.length === 0) return ready(`deleted ${refs.map(nameOf).join(", ")} ahead of the add-on's pods`);

@@ -260,15 +260,18 @@ describe("an add-on that goes", () => {
   const FINALIZED = { finalizers: ["example.test/cleanup"] };
   const WIDGETS = { ...crd("Widget", "example.test"), status: ESTABLISHED };
 
-  test("deletes its own custom resources that have a finalizer, and no others", async () => {
+  test("deletes its own custom resources that have a finalizer, with the rest of their API group, and no others", async () => {
     const all = [
       widget("held", marked(MARK, FINALIZED)),
-      widget("free", marked()),
+      widget("awaited-by-the-finalizer", marked()),
       widget("theirs", marked({}, FINALIZED)),
+      object("other.test/v1", "Gadget", "engine/free", marked()),
     ];
-    const { api, stop } = await cluster(WIDGETS, ...all);
+    const gadgets = { ...crd("Gadget", "other.test"), status: ESTABLISHED };
+    const { api, stop } = await cluster(WIDGETS, gadgets, ...all);
     await stop({ resources: all.map(refTo) });
-    expect(api.all("Widget").map(({ metadata }) => metadata.name)).toEqual(["free", "theirs"]);
+    const left = [...api.all("Gadget"), ...api.all("Widget")];
+    expect(left.map(({ metadata }) => metadata.name)).toEqual(["free", "theirs"]);
   });
 
   test("deletes its own custom resources that it converts", async () => {
