@@ -2,6 +2,7 @@ import * as z from "zod";
 import { BUILT_INS, OWN_SETTINGS } from "../addons/table";
 import { nearest } from "../errors/wording";
 import { DAEMON_SET_MODES, NO_PLACEMENT } from "../transforms/placement";
+import { CHART_SETTINGS } from "./charts";
 import { type Draft, isGiven } from "./draft";
 import { patchSchema } from "./patches";
 import { placementSchema } from "./placement";
@@ -22,6 +23,8 @@ function isManifestLocation(text: string): boolean {
 
 const addonSchema = section({
   manifest: textWhere(isManifestLocation, "give a file, a folder, or an https URL with no password in it").optional(),
+  kustomize: matching(/\S/, "give the folder that holds a kustomization.yaml").optional(),
+  ...CHART_SETTINGS,
   sha256: matching(/^[0-9a-f]{64}$/i, "give the 64 hexadecimal digits that sha256sum prints")
     .transform((digest) => digest.toLowerCase())
     .optional(),

@@ -4,8 +4,8 @@ import { type Fields, isFields } from "../kube/fields";
 import { readYaml } from "../kube/yaml";
 import { matching, section, shortName } from "./values";
 
-/** A patch may be YAML text, because Pulumi's config turns a null in a map into empty text but leaves text as it is. */
-const patchText = z.string().transform((text, context): Fields => {
+/** A map may be given as YAML text, because Pulumi's config turns a null in a map into empty text but leaves text as it is. */
+export const yamlMap = z.string().transform((text, context): Fields => {
   try {
     const [first, second] = readYaml(text, "line");
     if (isFields(first?.value) && !second) return first.value;
@@ -26,7 +26,7 @@ export const patchSchema = section({
     name: matching(/\S/, "give the object's name, or leave it out to patch all of this kind").optional(),
     namespace: shortName.optional(),
   }),
-  patch: z.union([patchText, z.custom<Fields>(isFields, PATCH_FIX)], PATCH_FIX),
+  patch: z.union([yamlMap, z.custom<Fields>(isFields, PATCH_FIX)], PATCH_FIX),
 });
 
 export type Patch = z.output<typeof patchSchema>;
