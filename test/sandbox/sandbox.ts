@@ -20,6 +20,7 @@ import { bundleStandIns } from "./stand-ins/bundle";
 import { type Dns, startDns } from "./stand-ins/dns";
 import { type Kubelet, startKubelet } from "./stand-ins/kubelet/kubelet";
 import { LoadBalancer } from "./stand-ins/load-balancer";
+import { type HelmVersion, pathWith } from "./tools/renderers";
 import { Workspace } from "./workspace";
 
 export interface SandboxOptions {
@@ -29,6 +30,8 @@ export interface SandboxOptions {
   dns01?: boolean;
   /** Starts the stand-in for Azure, as `arm`. Without it, Pulumi has no Azure provider. */
   azure?: boolean;
+  /** Puts that Helm, and kustomize, on the PATH of Pulumi, the commands and the shell. */
+  helm?: HelmVersion;
 }
 
 export interface Sandbox extends Kubectl {
@@ -105,6 +108,7 @@ async function assemble(workspace: Workspace, outerPid: string, options: Sandbox
   const pulumi = installPulumi(workspace, bundles, azure?.url);
   const variables = { ...sandboxVariables(workspace, cluster.kubeconfig, manifests.folder), ...pulumi.env };
   if (azure) variables.PATH = `${azure.programs}:${variables.PATH}`;
+  if (options.helm) variables.PATH = `${pathWith(`helm${options.helm}`, "kustomize")}:${variables.PATH}`;
   const env = { ...inheritedEnvironment(), ...variables };
   const stackHost = { env, backend: pulumi.backend, projectsFolder: workspace.mkdir("projects"), logs: workspace.logs };
   const kubectl = createKubectl(env);

@@ -6,6 +6,7 @@ import { debianProgram } from "./debian";
 import { envoyProgram } from "./envoy";
 import { goProgram } from "./go";
 import { findProgram } from "./path";
+import { prepareRenderers } from "./renderers";
 
 export const PULUMI_VERSION = "3.248.0";
 
@@ -63,6 +64,8 @@ export interface ToolNeeds {
   dns01?: boolean;
   /** actionlint, and the ShellCheck that it runs. */
   workflows?: boolean;
+  /** Helm 3, Helm 4 and kustomize. */
+  renderers?: boolean;
 }
 
 const installed = (name: Tool) => (TAKEN_FROM_PATH.includes(name) ? findProgram(name) : undefined);
@@ -75,6 +78,7 @@ export async function prepareTools(needs: ToolNeeds = {}): Promise<void> {
   if (needs.workflows) needed.push("actionlint");
   if (needs.envoy) needed.push("envoy", "envoy-gateway");
   for (const name of needed) if (!installed(name)) await SOURCES[name]().prepare();
+  if (needs.renderers) await prepareRenderers();
 }
 
 const located = new Map<Tool, string>();
