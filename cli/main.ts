@@ -2,6 +2,7 @@ import { parseArgs } from "node:util";
 import { Failure, messageOf } from "../errors/failure";
 import { nearest } from "../errors/wording";
 import { textAt } from "../kube/fields";
+import { pin } from "./pin";
 import { render } from "./render";
 import { retryCertificate } from "./retry-certificate";
 import { reviewPreview } from "./review";
@@ -14,6 +15,7 @@ const USAGE = `Usage: cluster-addons <command>
 
   render <stack file> [--json]            Print the add-ons' objects as they would be applied. Needs no cluster.
     [--show-secrets]                      Also print the data of the manifests' Secrets.
+  pin <stack file> <add-on>               Download its chart or manifest, and print the version and sha256 to paste.
   status [--stack S] [--json]             Run the stack's checks and compare its objects, now. Changes nothing.
   retry-certificate [--stack S]           Retry a renewal that has failed, within the CA's rate limits.
   review [file] [--fail-on destructive]   Turn pulumi preview --json into Markdown. With no file, reads stdin.
@@ -36,17 +38,25 @@ type Parsed = ReturnType<typeof parseArgs<{ options: typeof OPTIONS; allowPositi
 
 interface Command {
   readonly options: readonly string[];
-  readonly takesFile?: boolean;
-  run(options: Parsed["values"], file: string | undefined): Promise<Outcome>;
+  readonly mostOperands?: number;
+  run(options: Parsed["values"], operands: readonly string[]): Promise<Outcome>;
 }
 
 const COMMANDS: Readonly<Record<string, Command>> = {
   render: {
     options: ["json", "show-secrets"],
-    takesFile: true,
-    async run({ json = false, "show-secrets": showSecrets }, file) {
+    mostOperands: 1,
+    async run({ json = false, "show-secrets": showSecrets }, [file]) {
       if (!file) throw misuse("render takes one stack file.");
       return { output: await render(file, json, report, showSecrets) };
+    },
+  },
+  pin: {
+    options: [],
+    mostOperands: 2,
+    async run(_options, [file, addon]) {
+      if (!file || !addon) throw misuse("pin takes a stack file and an add-on's name.");
+      return { output: await pin(file, addon, report) };
     },
   },
   status: {
@@ -66,8 +76,8 @@ const COMMANDS: Readonly<Record<string, Command>> = {
   },
   review: {
     options: ["fail-on"],
-    takesFile: true,
-    async run({ "fail-on": failOn }, file) {
+    mostOperands: 1,
+    async run({ "fail-on": failOn }, [file]) {
       if (failOn !== undefined && failOn !== "destructive") throw misuse("--fail-on takes only the word destructive.");
       if (file === undefined && process.stdin.isTTY) throw misuse("review takes a file, or a preview on stdin.");
       const { markdown, destructive } = await reviewPreview(file);
@@ -97,13 +107,13 @@ function commandNamed(name: string): Command {
 
 runToExit(async () => {
   const { positionals, values } = readArguments();
-  const [name, ...files] = positionals;
+  const [name, ...operands] = positionals;
   if (values.help) return { output: `${USAGE}\n` };
   if (values.version) return { output: `${textAt(require("cluster-addons/package.json"), "version")}\n` };
   if (name === undefined) throw misuse("Name a command.");
   const command = commandNamed(name);
   const stray = Object.keys(values).find((option) => !command.options.includes(option));
   if (stray) throw misuse(`${name} does not take --${stray}.`);
-  if (files.length > (command.takesFile ? 1 : 0)) throw misuse(`${name} does not take ${files.at(-1)}.`);
-  return command.run(values, files[0]);
+  if (operands.length > (command.mostOperands ?? 0)) throw misuse(`${name} does not take ${operands.at(-1)}.`);
+  return command.run(values, operands);
 });

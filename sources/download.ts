@@ -1,8 +1,12 @@
+import { urlOf } from "../config/values";
 import { codeOf, Failure, messageOf } from "../errors/failure";
 import { looksLikeHtml } from "./manifest";
 
-export const LARGEST_MANIFEST_BYTES = 32 * 1024 * 1024;
+const MIB = 1024 * 1024;
+export const LARGEST_MANIFEST_BYTES = 32 * MIB;
 const PAUSES_MS = [1000, 3000];
+const REDIRECTS = [301, 302, 303, 307, 308];
+const MOST_REDIRECTS = 20;
 
 export interface DownloadOptions {
   readonly clock: { sleep(ms: number): Promise<void> };
@@ -11,49 +15,98 @@ export interface DownloadOptions {
   readonly timeoutMs?: number;
 }
 
-type Attempt = { bytes: Uint8Array } | { problem: string; transient: boolean };
+export interface Wanted {
+  readonly url: string;
+  /** Such as "a manifest". */
+  readonly what: string;
+  /** The way around a download that keeps failing. */
+  readonly remedy: string;
+  readonly largestBytes?: number;
+  /** Asked again at each redirect, so that no header follows one to another host. */
+  readonly headersFor?: (url: URL) => Record<string, string>;
+  /** The error statuses that the caller deals with. Their bodies are not read. */
+  readonly handled?: readonly number[];
+}
 
-/** Tries three times if the fault is transient. `remedy` is the way around a download that keeps failing. */
-export async function download(url: string, remedy: string, options: DownloadOptions): Promise<Uint8Array> {
+export interface Reply {
+  /** Where the redirects ended. */
+  readonly url: URL;
+  readonly status: number;
+  readonly headers: Headers;
+  readonly bytes: Uint8Array;
+}
+
+interface Fault {
+  readonly problem: string;
+  readonly transient: boolean;
+}
+
+/** Tries three times if the fault is transient. */
+export async function download(wanted: Wanted, options: DownloadOptions): Promise<Reply> {
   for (let tries = 1; ; tries++) {
-    const result = await attempt(url, options.timeoutMs ?? 60_000);
-    if ("bytes" in result) return result.bytes;
+    const result = await attempt(wanted, options.timeoutMs ?? 60_000);
+    if ("bytes" in result) return result;
     const pause = result.transient ? PAUSES_MS[tries - 1] : undefined;
-    const problem = `Cannot download ${withoutQuery(url)}: ${result.problem}`;
+    const problem = `Cannot download ${withoutQuery(wanted.url)}: ${result.problem}`;
     if (pause === undefined)
-      throw new Failure("bad-input", `${problem}${tries > 1 ? ` (${tries} tries)` : ""}.`, remedy);
+      throw new Failure("bad-input", `${problem}${tries > 1 ? ` (${tries} tries)` : ""}.`, wanted.remedy);
     options.report(`${problem}. Trying again.`);
     await options.clock.sleep(pause);
   }
 }
 
-async function attempt(url: string, timeoutMs: number): Promise<Attempt> {
+async function attempt(wanted: Wanted, timeoutMs: number): Promise<Reply | Fault> {
+  const { largestBytes = LARGEST_MANIFEST_BYTES } = wanted;
   const signal = AbortSignal.timeout(timeoutMs);
   const chunks: Uint8Array[] = [];
   let size = 0;
   let answered = false;
   try {
-    const response = await fetch(url, { signal });
+    const response = await follow(wanted, signal);
+    if ("problem" in response) return response;
     answered = true;
+    const { status, headers } = response;
+    const head = { url: new URL(response.url), status, headers };
     if (!response.ok) {
       await response.body?.cancel();
-      const transient = response.status >= 500 || response.status === 429 || response.status === 408;
-      return { problem: `the server answered ${response.status} ${response.statusText}`, transient };
+      if (wanted.handled?.includes(status)) return { ...head, bytes: new Uint8Array() };
+      const transient = status >= 500 || status === 429 || status === 408;
+      return { problem: `the server answered ${status} ${response.statusText}`, transient };
     }
     for await (const chunk of response.body ?? []) {
       chunks.push(chunk);
       size += chunk.length;
-      if (size > LARGEST_MANIFEST_BYTES) return { problem: "it is larger than 32 MiB", transient: false };
+      if (size > largestBytes) return { problem: `it is larger than ${largestBytes / MIB} MiB`, transient: false };
     }
+    const bytes = Buffer.concat(chunks);
+    if (!looksLikeHtml(bytes)) return { ...head, bytes };
+    const problem = `the reply is an HTML page, not ${wanted.what} (a proxy's error or login page?)`;
+    return { problem, transient: false };
   } catch (error) {
     if (signal.aborted) return { problem: `it timed out after ${timeoutMs / 1000} s`, transient: true };
     if (answered) return { problem: `it was cut short after ${size} bytes`, transient: true };
     const cause = error instanceof Error && error.cause ? error.cause : error;
     return { problem: messageOf(cause) || (codeOf(cause) ?? "the connection failed"), transient: true };
   }
-  const bytes = Buffer.concat(chunks);
-  if (!looksLikeHtml(bytes)) return { bytes };
-  return { problem: "the reply is an HTML page, not a manifest (a proxy's error or login page?)", transient: false };
+}
+
+async function follow({ url: first, headersFor }: Wanted, signal: AbortSignal): Promise<Response | Fault> {
+  let url = webUrl(first);
+  for (let redirects = 0; url && redirects <= MOST_REDIRECTS; redirects++) {
+    const response = await fetch(url, { signal, redirect: "manual", headers: headersFor?.(url) });
+    const location = response.headers.get("location");
+    if (!REDIRECTS.includes(response.status) || location === null) return response;
+    await response.body?.cancel();
+    url = webUrl(location, url);
+  }
+  const problem = url ? `it redirects more than ${MOST_REDIRECTS} times` : "it leads to no plain http or https URL";
+  return { problem, transient: false };
+}
+
+/** Undefined for a URL with a password too, which fetch would refuse by quoting it. */
+export function webUrl(text: string, base?: URL): URL | undefined {
+  const url = base && URL.canParse(text, base.href) ? new URL(text, base) : urlOf(text);
+  return url && /^https?:$/.test(url.protocol) && !url.username && !url.password ? url : undefined;
 }
 
 /** A query may hold a signature, which belongs in no message and no state. */

@@ -7,7 +7,7 @@ import { isUrl } from "../config/addons";
 import { Failure } from "../errors/failure";
 import type { SourceKind } from "./descriptor";
 import { LARGEST_MANIFEST_BYTES } from "./download";
-import { type ManifestObject, readManifest } from "./manifest";
+import { type ManifestObject, notAManifest, readManifest } from "./manifest";
 import { readBounded, type Store, tooLarge, verify } from "./store";
 
 const schema = z.object({
@@ -44,18 +44,17 @@ async function localObjects(source: LocalSource, store: Store): Promise<Manifest
   }
   const entries = await readdir(path, { recursive: true });
   // Hidden files belong to editors and version control.
-  const names = entries.filter((name) => /\.(ya?ml|json)$/i.test(name) && !/(^|[\\/])\./.test(name)).sort();
+  const visible = entries.filter((name) => !/(^|[\\/])\./.test(name));
+  // The shortest path is the outermost chart or kustomization.
+  for (const name of visible.toSorted((a, b) => a.length - b.length)) {
+    const misplaced = notAManifest(join(source.path, name));
+    if (misplaced && (await stat(join(path, name))).isFile()) throw misplaced;
+  }
+  const names = visible.filter((name) => /\.(ya?ml|json)$/i.test(name)).sort();
   const sizes = await Promise.all(names.map(async (name) => (await stat(join(path, name))).size));
   if (sizes.reduce((total, size) => total + size, 0) > LARGEST_MANIFEST_BYTES) throw tooLarge(source.path);
   const objects: ManifestObject[][] = [];
   for (const name of names) {
-    if (/(^|[\\/])(kustomization|Chart)\.ya?ml$/.test(name)) {
-      throw new Failure(
-        "bad-input",
-        `${source.path} holds ${name}, which we do not expand.`,
-        "render it, and name the result.",
-      );
-    }
     objects.push(readManifest(await readBounded(join(path, name)), join(source.path, name)));
   }
   return objects.flat();

@@ -23,7 +23,27 @@ export function looksLikeHtml(bytes: Uint8Array): boolean {
   return /^\s*<(!doctype|html|head|body|\?xml)/i.test(new TextDecoder().decode(bytes.subarray(0, 1024)));
 }
 
+export function looksLikeGzip(bytes: Uint8Array): boolean {
+  return bytes[0] === 0x1f && bytes[1] === 0x8b;
+}
+
+const USE_KUSTOMIZE = "name its folder with the key kustomize, in place of manifest.";
+
+/** The error for a file whose name shows that its folder is a chart or a kustomization. */
+export function notAManifest(file: string): Failure | undefined {
+  if (/(^|[\\/])Chart\.ya?ml$/.test(file)) {
+    const fix = "name its folder with the key chart, in place of manifest.";
+    return new Failure("bad-input", `${file} belongs to a Helm chart, not to a manifest.`, fix);
+  }
+  if (!/(^|[\\/])(kustomization\.ya?ml|Kustomization)$/.test(file)) return undefined;
+  return new Failure("bad-input", `${file} is a kustomization.`, USE_KUSTOMIZE);
+}
+
 export function readManifest(bytes: Uint8Array, file: string): ManifestObject[] {
+  if (looksLikeGzip(bytes)) {
+    const fix = "if it is a Helm chart, name it with the key chart, in place of manifest. Otherwise unpack it.";
+    throw new Failure("bad-input", `${file} is a compressed archive, not a manifest.`, fix);
+  }
   if (looksLikeHtml(bytes))
     throw new Failure("bad-input", `${file} is a web page, not a manifest.`, "save the raw file.");
   return readYaml(decodeText(bytes, file), file).flatMap(({ value, origin }) => objectsIn(value, origin));
@@ -35,11 +55,7 @@ function objectsIn(value: unknown, origin: string): ManifestObject[] {
   const kind = textAt(value, "kind");
   if (isFields(value) && kind?.endsWith("List") && "items" in value) return objectsIn(listAt(value, "items"), origin);
   if (kind === "Kustomization" && textAt(value, "apiVersion")?.startsWith("kustomize.config.k8s.io/")) {
-    throw new Failure(
-      "bad-input",
-      `${origin} is a kustomization.`,
-      "save the output of kubectl kustomize, and name that file.",
-    );
+    throw new Failure("bad-input", `${origin} is a kustomization.`, USE_KUSTOMIZE);
   }
   if (isFields(value) && isSkippedHook(value)) {
     // A skipped hook needs a name only for the warning. Helm lets a hook have a generated name.
@@ -48,6 +64,8 @@ function objectsIn(value: unknown, origin: string): ManifestObject[] {
     if (isKubeObject(object)) return [{ object, origin }];
   }
   if (!isKubeObject(value)) {
+    const misplaced = notAManifest(origin.replace(/:\d+$/, ""));
+    if (misplaced) throw misplaced;
     const missing = ["apiVersion", "kind", "metadata.name"].filter((path) => !textAt(value, ...path.split(".")));
     throw new Failure("bad-input", `${origin} is not a Kubernetes object: it has no ${missing.join(", ")} as text.`);
   }

@@ -13,14 +13,19 @@ export interface Store extends DownloadOptions {
   readonly folder: string;
   readonly cache: string;
   readonly mirror?: string;
+  /** The logins for charts, as the environment has them. */
+  readonly logins?: string;
 }
 
 export function storeAt(folder: string, report: (line: string) => void): Store {
   const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "cluster-addons", "manifests");
-  return { folder, cache, mirror: process.env.CLUSTER_ADDONS_MANIFESTS || undefined, clock: { sleep }, report };
+  const { CLUSTER_ADDONS_MANIFESTS: mirror, CLUSTER_ADDONS_CHART_LOGINS: logins } = process.env;
+  return { folder, cache, mirror: mirror || undefined, logins, clock: { sleep }, report };
 }
 
-export function verify(bytes: Uint8Array, expected: string, origin: string): Uint8Array {
+const GET_IT_AGAIN = "get the file again. Change the pin only if you trust the new content.";
+
+export function verify(bytes: Uint8Array, expected: string, origin: string, remedy = GET_IT_AGAIN): Uint8Array {
   const actual = sha256(bytes);
   if (actual === expected) return bytes;
   const converted = sha256(new TextDecoder().decode(bytes).replaceAll("\r\n", "\n")) === expected;
@@ -29,7 +34,7 @@ export function verify(bytes: Uint8Array, expected: string, origin: string): Uin
     `${origin} has the wrong checksum.\n  expected sha256 ${expected}\n  found    sha256 ${actual} (${bytes.length} bytes)`,
     converted
       ? "restore the original bytes: an editor or Git's autocrlf changed its line ends or added a byte order mark."
-      : "get the file again. Change the pin only if you trust the new content.",
+      : remedy,
   );
 }
 
@@ -42,5 +47,5 @@ export async function readBounded(path: string): Promise<Uint8Array> {
 }
 
 export function tooLarge(path: string): Failure {
-  return new Failure("bad-input", `${path} is larger than 32 MiB, the limit for a manifest.`);
+  return new Failure("bad-input", `${path} is larger than 32 MiB, the limit for a manifest or a chart.`);
 }

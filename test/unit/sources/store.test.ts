@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { sha256 } from "../../../kube/digest";
 import { loadManifest } from "../../../sources/source";
@@ -148,7 +149,17 @@ describe("a local manifest", () => {
     ["holds only comments", { "a.yaml": "# soon" }, { path: "a.yaml" }, "holds no Kubernetes objects"],
     ["differs from its pin", { "a.yaml": yamlOf("other") }, { path: "a.yaml", sha256: PIN }, "wrong checksum"],
     ["is a folder with a pin", { "app/a.yaml": MANIFEST }, { path: "app", sha256: PIN }, "app is a folder"],
-    ["is a Helm chart", { "app/Chart.yaml": "name: app" }, { path: "app" }, "which we do not expand"],
+    ["is a chart's folder", { "app/Chart.yaml": "name: app", "app/A.yaml": "{{" }, { path: "app" }, "the key chart,"],
+    ["is a Chart.yaml", { "Chart.yaml": "apiVersion: v2\nname: app" }, { path: "Chart.yaml" }, "the key chart,"],
+    ["is a chart's archive", { "app.tgz": gzipSync("app") }, { path: "app.tgz" }, "the key chart,"],
+    ["is an overlay", { "app/kustomization.yaml": "{}", "app/a.yaml": "- op: add" }, { path: "app" }, "key kustomize,"],
+    ["has a file called Kustomization", { "app/Kustomization": "{}" }, { path: "app" }, "key kustomize,"],
+    [
+      "is a kustomization with no kind",
+      { "kustomization.yml": "resources: []" },
+      { path: "kustomization.yml" },
+      "key kustomize,",
+    ],
   ])("that %s is refused", async (_, files, source, words) => {
     expect((await failureOf(load(files, source))).message).toContain(words);
   });
