@@ -9,6 +9,7 @@ import { awaitObjectsTask } from "./await-objects";
 import { claimTask, releaseClaimsTask } from "./claims";
 import type { BoundTask } from "./descriptor";
 import { guardDeletionTask, reportDriftTask, requireClusterTask } from "./guards";
+import { dropRecordTask, runHooksTask, uninstallReleaseTask } from "./hooks";
 import { issueCertificateTask, passGateTask, proveHttpsTask } from "./site-checks";
 import { awaitChallengesTask, awaitReleaseTask, dropFinalizersTask, releaseClassTask } from "./teardown";
 import { rearmCrdsTask, releaseServiceTask, stopAddonTask } from "./uninstall";
@@ -24,6 +25,7 @@ const TASKS = [
   clearJobsTask,
   copyCertificateTask,
   dropFinalizersTask,
+  dropRecordTask,
   guardDeletionTask,
   issueCertificateTask,
   passGateTask,
@@ -34,7 +36,9 @@ const TASKS = [
   releaseServiceTask,
   reportDriftTask,
   requireClusterTask,
+  runHooksTask,
   stopAddonTask,
+  uninstallReleaseTask,
 ];
 
 const taskSchema = z.union(TASKS.map(({ schema }) => schema));
