@@ -9,14 +9,18 @@ import {
   type Path,
   parseWithSecrets,
   type SecretLeaf,
+  unencryptedWarnings,
 } from "../config/secret-settings";
 import type { Settings } from "../config/settings";
 import { Failure } from "../errors/failure";
 import { type Fields, fieldsAt, isFields, textAt } from "../kube/fields";
 import type { KubeObject } from "../kube/object";
+import { withValueAt } from "../kube/paths";
+import { ChartLandings } from "../plan/chart/landings";
+import { isSecretData } from "../plan/chart/object-values";
+import { PLACEHOLDER } from "../plan/secret-text";
+import type { SecretField } from "../sources/chart/chart";
 import { isSecretObject, SECRET_DATA } from "../sources/secret-objects";
-
-const PLACEHOLDER = "[secret]";
 
 /** Valid as a name, a label's value, a pool, a version and base64. */
 const WORD = "xsecretwordx";
@@ -31,11 +35,14 @@ const STAND_INS: readonly (readonly [path: RegExp, value: unknown])[] = [
   [/\.patches\.\d+\.patch$/, { metadata: { annotations: { "cluster-addons/secret-patch": WORD } } }],
 ];
 
+const NAMES_SOURCE = ["manifest", "chart", "repo", "valuesFiles", "kustomize"];
+
 /** Checks a stack file's settings, in which secrets are still encrypted. */
 export function parseEncrypted(written: Fields, warn: (line: string) => void): Settings {
   const secrets = leavesOf(written)
     .filter(({ value }) => isEncrypted(value))
     .map((leaf): SecretLeaf => ({ ...leaf, certain: true }));
+  unencryptedWarnings(written, "the stack file").forEach(warn);
   for (const { path } of secrets) {
     refuseUnreadable(path, written);
     if (/\.patches\.\d+\.patch$/.test(path.join("."))) {
@@ -62,7 +69,7 @@ function refuseUnreadable(path: Path, written: Fields): void {
   const manifest = textAt(written, "addons", addon, "manifest");
   const picksDownload =
     manifest === undefined ? key === "sha256" || key === "version" : key === "sha256" && isUrl(manifest);
-  if (section !== "addons" || !(key === undefined || key === "manifest" || picksDownload)) return;
+  if (section !== "addons" || !(key === undefined || NAMES_SOURCE.includes(String(key)) || picksDownload)) return;
   throw new Failure(
     "bad-input",
     `${formatPath(path)} is secret, and render cannot find the manifest without it.`,
@@ -85,6 +92,14 @@ function withStandIns(value: unknown, path: Path, leftOut: readonly SecretLeaf[]
 
 export function withPlaceholders(objects: readonly KubeObject[]): unknown[] {
   return JSON.parse(JSON.stringify(objects).replace(new RegExp(`${WORD}(\\.invalid)?`, "g"), PLACEHOLDER));
+}
+
+/** With a placeholder in each field that holds one of a chart's secret or generated values. */
+export function withoutChartSecrets(object: KubeObject, fields: readonly SecretField[]): KubeObject {
+  const isSecret = new ChartLandings(fields).testFor(object);
+  return leavesOf(object)
+    .filter(({ path, value }) => !isSecretData(object, path) && isSecret(value, path))
+    .reduce((rest, { path }) => withValueAt(rest, path, PLACEHOLDER), object);
 }
 
 /** The keys stay, and so does an empty value. */

@@ -5,7 +5,14 @@ import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import * as z from "zod";
 import { configIn, readPulumiFile } from "../config/pulumi-file";
-import { parseWithSecrets, secretLeavesIn, uncertainNameWarnings } from "../config/secret-settings";
+import {
+  isSecretValue,
+  leavesOf,
+  parseWithSecrets,
+  secretLeavesIn,
+  uncertainNameWarnings,
+  unencryptedWarnings,
+} from "../config/secret-settings";
 import { settingsOnly } from "../config/stack-config";
 import { type Fields, textAt } from "../kube/fields";
 import { SecretLandings } from "../plan/secret-landings";
@@ -38,8 +45,9 @@ async function findSecrets(settings: Fields, folder: string): Promise<SecretLand
   const secretKeys = Object.keys(settings).filter(
     (key) => key !== "kubeconfig" && keys.includes(`cluster-addons:${key}`),
   );
-  if (secretKeys.length === 0) return undefined;
+  if (secretKeys.length === 0 && !leavesOf(settings).some(({ path }) => isSecretValue(path))) return undefined;
   const { file, written } = await readWrittenSettings(folder);
+  unencryptedWarnings(written, file).forEach(warn);
   const secrets = secretLeavesIn(settings, secretKeys, written);
   const landings = new SecretLandings(secrets, parseWithSecrets(settings, secrets));
   uncertainNameWarnings(secrets, file).forEach(warn);

@@ -21,7 +21,7 @@ const NAMES_A_RESOURCE = new RegExp(
     "cluster",
     "identities",
     "grants",
-    "addons\\.[^.]+\\.(namespace|dependsOn|formerly)",
+    "addons\\.[^.]+\\.(namespace|dependsOn|formerly|releaseName)",
     "(addons\\.[^.]+|edge)\\.patches\\.\\d+\\.(target|patch\\.(apiVersion|kind|metadata\\.name(space)?))",
     "edge\\.(controller|gateway|dnsLabel|publicIp)",
     "https\\.(hosts|azureDns|reuseSecret|routes\\.\\d+\\.(host|namespace))",
@@ -65,6 +65,7 @@ export function secretLeavesIn(settings: Fields, secretKeys: readonly string[], 
 /** As `parseSettings`. It also refuses a secret that would name a resource, and its errors show no secret's value. */
 export function parseWithSecrets(settings: Fields, secrets: readonly SecretLeaf[]): Settings {
   refuseSecretNames(settings, secrets);
+  refuseSecretsAmongValues(settings, secrets);
   try {
     return parseSettings(settings);
   } catch (error) {
@@ -84,6 +85,33 @@ function refuseSecretNames(settings: Fields, secrets: readonly SecretLeaf[]): vo
     "it names a resource, and Pulumi keeps every name in clear. Set it without --secret, and give --secret --path only to the values that need it";
   const problems = names.map(({ path }) => ({ path, fix, secret: true, complaint: "cannot stay secret" }));
   throw new BadSettings(problems, settings);
+}
+
+/** Only what is under `secretValues` is followed through a chart's templates. */
+function refuseSecretsAmongValues(settings: Fields, secrets: readonly SecretLeaf[]): void {
+  const problems = secrets
+    .filter(({ certain, path }) => certain && path[0] === "addons" && path[2] === "values")
+    .map(({ path }) => ({
+      path,
+      fix: `move it to ${formatPath(path.with(2, "secretValues"))}`,
+      secret: true,
+      complaint: "cannot stay secret among a chart's values",
+    }));
+  if (problems.length > 0) throw new BadSettings(problems, settings);
+}
+
+export function isSecretValue(path: Path): boolean {
+  return path[0] === "addons" && path[2] === "secretValues";
+}
+
+/** `written` are the settings of a stack file. Inside a map, Pulumi encrypts only text. */
+export function unencryptedWarnings(written: Fields, stackFile: string): string[] {
+  return leavesOf(written)
+    .filter(({ path, value }) => isSecretValue(path) && typeof value === "string" && value !== "")
+    .map(({ path }) => {
+      const setting = formatPath(path);
+      return `${setting} is not encrypted in ${stackFile}. Set it again with pulumi config set --secret --path, and change it if the file was shared.`;
+    });
 }
 
 /** Whether one path is the other, or lies inside it. */

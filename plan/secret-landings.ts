@@ -3,20 +3,24 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Patch } from "../config/patches";
 import { formatPath } from "../config/problems";
-import { type Leaf, leavesOf, namesAResource, type Path, type SecretLeaf } from "../config/secret-settings";
+import {
+  isSecretValue,
+  type Leaf,
+  leavesOf,
+  namesAResource,
+  type Path,
+  type SecretLeaf,
+} from "../config/secret-settings";
 import type { Settings } from "../config/settings";
 import { LABEL_VALUE } from "../config/values";
 import { Failure } from "../errors/failure";
 import { listAt, valueAt } from "../kube/fields";
 import { withoutQuery } from "../sources/download";
 import { SECRET_DATA } from "../sources/secret-objects";
+import { blank, DISTINCT_LENGTH, holdsAny, type Pattern, patternsFor } from "./secret-text";
 
 /** These settings reach only a kubeconfig input or a Secret's data, which are always secret. */
 const ALWAYS_SECRET = /^(kubeconfig$|https\.acme\.secrets\.)/;
-/** A shorter text is found only as a whole word, because it would turn up by chance inside others. */
-const DISTINCT_LENGTH = 8;
-
-type Pattern = string | RegExp;
 
 /** One secret value of a patch. */
 interface PatchedField extends Leaf {
@@ -38,6 +42,7 @@ export interface Landing {
 /** Finds a patch's secret values by their place in the patched object, and any other secret setting by its text. */
 export class SecretLandings {
   private readonly patched: readonly PatchedField[];
+  private readonly chartValues: readonly Leaf[];
   private readonly texts: readonly Pattern[];
   private readonly quotable: readonly Pattern[];
 
@@ -47,21 +52,25 @@ export class SecretLandings {
     for (const field of this.patched) refuseExposed(field);
     // The plan may copy a patched value to another object, as it does the solver's image to the canary.
     const mayBeCopied = ({ certain, value }: SecretLeaf): boolean => certain && String(value).length >= DISTINCT_LENGTH;
-    const followed = hidden.filter((leaf) => patchAt(leaf.path) === undefined || mayBeCopied(leaf));
+    const followed = hidden
+      // A chart's revision knows which of its fields hold these.
+      .filter(({ path }) => !isSecretValue(path))
+      .filter((leaf) => patchAt(leaf.path) === undefined || mayBeCopied(leaf));
     const texts = followed.flatMap((leaf) => formsOf(leaf, settings));
     this.texts = patternsFor(texts);
-    const values = this.patched.map(({ value }) => String(value)).filter(({ length }) => length > 2);
+    this.chartValues = leavesOf(settings).filter(({ path, value }) => isSecretValue(path) && typeof value === "string");
+    const values = [...this.patched, ...this.chartValues]
+      .map(({ value }) => String(value))
+      .filter(({ length }) => length > 2);
     this.quotable = patternsFor([...texts, ...values]);
   }
 
   get isEmpty(): boolean {
-    return this.patched.length + this.texts.length === 0;
+    return this.patched.length + this.chartValues.length + this.texts.length === 0;
   }
 
   holdsSecret(text: string): boolean {
-    return this.texts.some((pattern) =>
-      typeof pattern === "string" ? text.includes(pattern) : text.search(pattern) >= 0,
-    );
+    return holdsAny(text, this.texts);
   }
 
   isInValue(root: unknown): boolean {
@@ -91,7 +100,7 @@ export class SecretLandings {
 
   /** Pulumi blanks a secret in a message only where it is quoted whole and unchanged. */
   redact(message: string): string {
-    return this.quotable.reduce<string>((text, pattern) => text.replaceAll(pattern, "[secret]"), message);
+    return blank(message, this.quotable);
   }
 }
 
@@ -120,7 +129,6 @@ const TAKES_TEXT = /(^|\.)((annotations|labels|matchLabels|nodeSelector)\..+|env
 function refuseExposed({ path, value, target, setting }: PatchedField): void {
   const refusal = (problem: string, fix: string): Failure =>
     new Failure("bad-input", `${formatPath(setting.path)} is secret, and ${problem}. Nothing was changed.`, fix);
-  const field = path.join(".");
   // The provider drops the secret mark from all of a Secret's other fields.
   if (target.kind === "Secret" && !SECRET_DATA.includes(String(path[0])) && setting.certain) {
     throw refusal(
@@ -128,17 +136,25 @@ function refuseExposed({ path, value, target, setting }: PatchedField): void {
       "put the value under stringData, or set this field in another patch, without --secret.",
     );
   }
-  // The API server's refusals quote the value, and Pulumi does not know a value inside a patch's text as a secret.
-  const takesText = TAKES_TEXT.test(field) || (target.kind === "ConfigMap" && path[0] === "data");
-  if (takesText && typeof value !== "string") {
-    throw refusal(`its ${formatPath(path)} is not text`, "put it in quotes.");
-  }
-  if (/(^|\.)(metadata\.labels|matchLabels|nodeSelector)\./.test(field) && !LABEL_VALUE.test(String(value))) {
-    throw refusal(
-      `its ${formatPath(path)} is not a label's value`,
-      "give at most 63 letters, digits, hyphens, dots and underscores, or use an annotation.",
-    );
-  }
+  const quoted = quotedInRefusal(target.kind, path, value);
+  if (quoted) throw refusal(`its ${formatPath(path)} ${quoted.problem}`, quoted.fix);
+}
+
+/** The API server's refusals quote the value, and Pulumi does not know a value inside a setting's text as a secret. */
+export function quotedInRefusal(
+  kind: string,
+  path: Path,
+  value: unknown,
+): { problem: string; fix: string } | undefined {
+  const field = path.join(".");
+  const takesText = TAKES_TEXT.test(field) || (kind === "ConfigMap" && path[0] === "data");
+  if (takesText && typeof value !== "string") return { problem: "is not text", fix: "put it in quotes." };
+  if (!/(^|\.)(metadata\.labels|matchLabels|nodeSelector)\./.test(field) || LABEL_VALUE.test(String(value)))
+    return undefined;
+  return {
+    problem: "is not a label's value",
+    fix: "give at most 63 letters, digits, hyphens, dots and underscores, or use an annotation.",
+  };
 }
 
 /** The setting as it was given, and as the plan rewrites it. */
@@ -150,16 +166,4 @@ function formsOf({ path, value }: Leaf, settings: Settings): string[] {
   return [given, parsed, withoutQuery(parsed), Buffer.from(parsed).toString("base64")].filter(
     (form) => form === given || form === parsed || form.length >= DISTINCT_LENGTH,
   );
-}
-
-/** The longest first, so that a text is blanked before any part of it is. */
-function patternsFor(texts: readonly string[]): Pattern[] {
-  return [...new Set(texts)]
-    .filter(Boolean)
-    .sort((a, b) => b.length - a.length)
-    .map((text) => {
-      if (text.length >= DISTINCT_LENGTH) return text;
-      const literal = text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-      return new RegExp(`(?<![A-Za-z0-9])${literal}(?![A-Za-z0-9])`, "g");
-    });
 }

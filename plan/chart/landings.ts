@@ -1,10 +1,10 @@
 /** Where a chart's secret fields are once patches, placement and `imageRegistry` have moved or changed them. */
 import { leavesOf, type Path } from "../../config/secret-settings";
 import { type Fields, textAt, valueAt } from "../../kube/fields";
-import type { SecretField } from "../../sources/chart/chart";
-
-/** A shorter text would turn up by chance inside others. */
-const DISTINCT_LENGTH = 8;
+import type { Revision, SecretField } from "../../sources/chart/chart";
+import { isSecretObject } from "../../sources/secret-objects";
+import { blank, DISTINCT_LENGTH, holdsAny, type Pattern, patternsFor } from "../secret-text";
+import { allOf, isSecretData, valuesOf } from "./object-values";
 
 /** A list's items move when a patch is merged. */
 function withoutPositions(path: Path): string {
@@ -12,7 +12,11 @@ function withoutPositions(path: Path): string {
 }
 
 export class ChartLandings {
-  constructor(private readonly fields: readonly SecretField[]) {}
+  private readonly texts: readonly Pattern[];
+
+  constructor(private readonly fields: readonly SecretField[]) {
+    this.texts = patternsFor(fields.map(({ value }) => String(value)));
+  }
 
   fieldsOf(object: Fields): SecretField[] {
     return this.fields.filter(({ of }) => of.kind === object.kind && of.name === textAt(object, "metadata", "name"));
@@ -32,9 +36,24 @@ export class ChartLandings {
   }
 
   isInValue(root: unknown): boolean {
-    const texts = this.fields.map(({ value }) => String(value)).filter(({ length }) => length >= DISTINCT_LENGTH);
-    return leavesOf(root).some(({ value }) => texts.some((text) => String(value).includes(text)));
+    return leavesOf(root).some(({ value }) => holdsAny(String(value), this.texts));
   }
+}
+
+/** For a message from the API server or a hook's log: blanks a revision's secret fields and its Secrets' data. */
+export function withoutSecretsOf(revision: Revision, message: string): string {
+  const data = allOf(revision).flatMap(({ object }) => {
+    if (!isSecretObject(object)) return [];
+    const isGiven = new ChartLandings(revision.secretFields).testFor(object);
+    return [...valuesOf(object).values()]
+      .filter(
+        ({ path, value, text }) =>
+          isSecretData(object, path) && (text.length >= DISTINCT_LENGTH || isGiven(value, path)),
+      )
+      .flatMap(({ value, text }) => [String(value), Buffer.from(text, "latin1").toString()]);
+  });
+  const texts = [...data, ...revision.secretFields.map(({ value }) => String(value))];
+  return blank(message, patternsFor(texts.flatMap((text) => [text.trim(), JSON.stringify(text).slice(1, -1)])));
 }
 
 function isStillIn(holder: unknown, [step, ...rest]: Path, value: unknown): boolean {

@@ -1,4 +1,5 @@
 /** Splits a generated text into what the chart fixed and what it drew, and finds the drawn parts in an earlier text. */
+import { literally } from "../secret-text";
 
 /** Where a text has a drawn part. */
 export interface Span {
@@ -95,12 +96,11 @@ function partsBetween([head = "", ...rest]: readonly string[], text: string): st
 
 /** The one part of `text` that is as long as `part`, and has the same text before it, or else after it. */
 function nextTo(before: string, part: string, after: string, text: string): string | undefined {
-  const literal = (words: string): string => words.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
   const body = `(?<![A-Za-z0-9])${/^[A-Za-z0-9]+$/.test(part) ? "[A-Za-z0-9]" : "."}{${part.length}}(?![A-Za-z0-9])`;
   const patterns: string[] = [];
   for (let length = LONGEST_CONTEXT; length >= SHORTEST_FIXED; length /= 2) {
-    if (before.trim()) patterns.push(`(?<=${literal(before.slice(-length))})${body}`);
-    if (after.trim()) patterns.push(`${body}(?=${literal(after.slice(0, length))})`);
+    if (before.trim()) patterns.push(`(?<=${literally(before.slice(-length))})${body}`);
+    if (after.trim()) patterns.push(`${body}(?=${literally(after.slice(0, length))})`);
   }
   const matches = patterns.map((pattern) => new Set(text.match(new RegExp(pattern, "g"))));
   return [...(matches.find(({ size }) => size === 1) ?? [])][0];

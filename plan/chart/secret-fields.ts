@@ -6,14 +6,16 @@ import { Failure } from "../../errors/failure";
 import { type Fields, isFields } from "../../kube/fields";
 import type { KubeObject } from "../../kube/object";
 import type { Rendering, SecretField } from "../../sources/chart/chart";
+import { isSecretObject } from "../../sources/secret-objects";
+import { quotedInRefusal } from "../secret-landings";
+import { DISTINCT_LENGTH, holdsAny, patternsFor } from "../secret-text";
 import { isOnlyCertificates } from "./certificates";
 import { type Draws, generatedIn, withoutClock } from "./draws";
 import { allOf, counterparts, isSecretData, type ObjectValue, valuesOf } from "./object-values";
 
-/** A shorter text is found only as a whole word, because it would turn up by chance inside others. */
-const DISTINCT_LENGTH = 8;
 /** Each character is followed by its decoy. Hexadecimal stays hexadecimal, and no number gains a leading zero. */
 const CYCLES = ["abcdefa", "ghijklmnopqrstuvwxyzg", "ABCDEFA", "GHIJKLMNOPQRSTUVWXYZG", "1234567891", "01"];
+const MOVE_IT = "if it is no secret, move it to values. Many charts can also read it from a Secret that exists.";
 
 /** Other values of the same shape, which are likely to pass the chart's schema and to take the same branches. */
 export function decoysFor(secret: Fields): Fields {
@@ -34,7 +36,7 @@ function decoyFor(value: unknown): unknown {
 
 /**
  * `final` is the first draw after the carry-over. `decoyed` was rendered with `decoysFor(secret)`. Without it, values
- * are found only by their text. A Secret's data is left out, because it is always secret.
+ * are found only by their text. Generated data of Secrets is left out: it is always secret, and no digest gives it away.
  */
 export function secretFieldsOf(
   final: Rendering,
@@ -49,26 +51,35 @@ export function secretFieldsOf(
   return allOf(final).flatMap(({ object }) => {
     const drawn = drawnAs.get(object) ?? object;
     const decoy = decoys?.get(drawn);
-    const places = new Set(generated.filter((value) => value.object === drawn).map(({ place }) => place));
-    if (places.size === 0 && (secrets.length === 0 || isDeepStrictEqual(drawn, decoy))) return [];
-    const [ours, theirs] = [valuesOf(drawn), decoy && valuesOf(decoy)];
-    const fromSecret = ({ place, text }: ObjectValue): boolean => {
-      const own = ours.get(place);
-      if (!own || secrets.length === 0) return false;
-      if (!theirs || places.has(place)) return secrets.some((leaf) => shows(text, leaf));
-      const other = theirs.get(place)?.text;
-      if (other === own.text) return false;
-      return (
-        other === undefined || withoutClock(other) !== withoutClock(text) || secrets.some((leaf) => shows(text, leaf))
-      );
-    };
+    const random = new Set(generated.filter((value) => value.object === drawn).map(({ place }) => place));
+    if (random.size === 0 && (secrets.length === 0 || isDeepStrictEqual(drawn, decoy))) return [];
     const values = [...valuesOf(object).values()];
-    refuseExposed(object, values.filter(fromSecret), values, decoy, secrets);
+    const given = secrets.length > 0 ? values.filter(madeFromSecret(drawn, decoy, random, secrets)) : [];
+    refuseExposed(object, given, decoy, secrets);
+    const isDrawn = ({ path, place, text }: ObjectValue): boolean =>
+      random.has(place) && !isSecretData(object, path) && !isOnlyCertificates(text);
     return values
-      .filter((value) => !isSecretData(object, value.path) && !namesObject(value))
-      .filter((value) => fromSecret(value) || (places.has(value.place) && !isOnlyCertificates(value.text)))
+      .filter((value) => !namesObject(value) && (given.includes(value) || isDrawn(value)))
       .map(({ path, value }) => ({ of: { kind: object.kind, name: object.metadata.name }, path, value }));
   });
+}
+
+/** `random` are the places that differ in every render, where the decoy tells nothing. */
+function madeFromSecret(
+  drawn: KubeObject,
+  decoy: KubeObject | undefined,
+  random: ReadonlySet<string>,
+  secrets: readonly Leaf[],
+): (value: ObjectValue) => boolean {
+  const [ours, theirs] = [valuesOf(drawn), decoy && valuesOf(decoy)];
+  return ({ path, place, text }) => {
+    const other = theirs?.get(place)?.text;
+    if (!ours.has(place) || other === ours.get(place)?.text) return false;
+    if (secrets.some((leaf) => shows(text, leaf))) return true;
+    // A digest cannot be found by its text.
+    if (!theirs) return !isSecretObject(drawn) && path.includes("annotations") && /[0-9a-f]{32}/.test(text);
+    return !random.has(place) && (other === undefined || withoutClock(other) !== withoutClock(text));
+  };
 }
 
 function namesObject({ path }: ObjectValue): boolean {
@@ -78,35 +89,50 @@ function namesObject({ path }: ObjectValue): boolean {
 function shows(text: string, { value }: Leaf): boolean {
   const bytes = Buffer.from(String(value).trim());
   const given = bytes.toString("latin1");
-  if (given.length >= DISTINCT_LENGTH) return [given, bytes.toString("base64")].some((form) => text.includes(form));
-  const literal = given.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  return new RegExp(`(?<![A-Za-z0-9])${literal}(?![A-Za-z0-9])`).test(text);
+  const encoded = bytes.length >= DISTINCT_LENGTH ? [bytes.toString("base64")] : [];
+  return holdsAny(text, patternsFor([given, JSON.stringify(given).slice(1, -1), ...encoded]));
 }
 
-/** Pulumi encrypts neither a resource's name nor a map's keys. */
+/** The keys that Pulumi stores in clear. */
+function keysOf(object: KubeObject): string[] {
+  const paths = leavesOf(object).filter(({ path }) => !isSecretData(object, path));
+  return [...new Set(paths.flatMap(({ path }) => path.filter((step) => typeof step === "string")))];
+}
+
+/** `given` are the object's values that were made from a secret one. */
 function refuseExposed(
   object: KubeObject,
-  found: readonly ObjectValue[],
-  values: readonly ObjectValue[],
+  given: readonly ObjectValue[],
   decoy: KubeObject | undefined,
   secrets: readonly Leaf[],
 ): void {
-  const keysOf = (all: readonly { path: ObjectValue["path"] }[]): string[] =>
-    all
-      .filter(({ path }) => !isSecretData(object, path))
-      .flatMap(({ path }) => path.filter((step) => typeof step === "string"));
-  const decoyKeys = new Set(decoy && keysOf(leavesOf(decoy)));
-  const keys = [...new Set(keysOf(values))].filter((key) => !decoyKeys.has(key));
-  const names = found.filter(namesObject).map(({ text }) => text);
   // Without a decoy, a short value may be in a name by chance.
   const telling = secrets.filter(({ value }) => decoy || String(value).length >= DISTINCT_LENGTH);
-  const inName = telling.find((leaf) => names.some((name) => shows(name, leaf)));
-  const leaf = inName ?? telling.find((one) => keys.some((key) => shows(key, one)));
-  if (!leaf && !(decoy && names.length > 0)) return;
-  const setting = leaf ? formatPath(["secretValues", ...leaf.path]) : "A value of secretValues";
-  throw new Failure(
-    "bad-input",
-    `${setting} cannot stay secret: the chart puts it in ${leaf && !inName ? "a map's key in" : "the name of"} a ${object.kind}, which Pulumi stores in clear. Nothing was changed.`,
-    "if it is no secret, move it to values. Otherwise look for a value of the chart that takes the name of an existing Secret.",
-  );
+  const shownIn = (texts: readonly string[]): Leaf | undefined =>
+    telling.find((leaf) => texts.some((text) => shows(text, leaf)));
+  const refusal = (leaf: Leaf | undefined, problem: string, fix = MOVE_IT): Failure => {
+    const setting = leaf ? formatPath(["secretValues", ...leaf.path]) : "A value under secretValues";
+    return new Failure("bad-input", `${setting} cannot stay secret: ${problem}. Nothing was changed.`, fix);
+  };
+  const inClear = (place: string): string => `the chart puts it in ${place}, which Pulumi stores in clear`;
+
+  const names = given.filter(namesObject).map(({ text }) => text);
+  if (shownIn(names) || (decoy && names.length > 0))
+    throw refusal(shownIn(names), inClear(`the name of a ${object.kind}`));
+  const decoyKeys = new Set(decoy && keysOf(decoy));
+  const inKey = shownIn(keysOf(object).filter((key) => !decoyKeys.has(key)));
+  if (inKey) throw refusal(inKey, inClear(`a map's key in a ${object.kind}`));
+  for (const { path, value, text } of given.filter((one) => !isSecretData(object, one.path))) {
+    const [leaf, place] = [shownIn([text]), `${formatPath(path)} of a ${object.kind}`];
+    if (!leaf) continue;
+    // The provider drops the secret mark from all of a Secret's other fields.
+    if (isSecretObject(object)) throw refusal(leaf, inClear(place));
+    const quoted = quotedInRefusal(object.kind, path, value);
+    if (quoted)
+      throw refusal(
+        leaf,
+        `in ${place} it ${quoted.problem}, and the API server's refusal would show it`,
+        `give another value. Or, ${MOVE_IT}`,
+      );
+  }
 }
