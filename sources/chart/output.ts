@@ -1,0 +1,62 @@
+/** From what `helm template --include-crds` prints to a chart's CRDs, objects and hooks. */
+import { type Fields, isFields, mergeAt, textAt } from "../../kube/fields";
+import { annotationOf } from "../../kube/object";
+import { readYaml } from "../../kube/yaml";
+import { type ManifestObject, readManifest } from "../manifest";
+import { withoutRepeatedKeys } from "../repeats/repeats";
+import type { Rendering } from "./chart";
+import { type ChartContents, chartsIn, textOf } from "./contents";
+
+const HOOK = "helm.sh/hook";
+const RUN_EVENT = /(^|,)\s*(pre|post)-(install|upgrade|delete)\s*(,|$)/i;
+const IN_CRDS = /^(?:[^/]+\/(?:charts\/[^/]+\/)*)?(crds\/.*)$/;
+
+/** One file of a `crds/` folder, or one document of a template. */
+interface Section {
+  readonly origin: string;
+  readonly text: string;
+}
+
+export function readRendering(output: string, chart: ChartContents): Rendering {
+  const parts: Record<keyof Rendering, ManifestObject[]> = { crds: [], objects: [], hooks: [] };
+  for (const section of sectionsOf(output, chart)) {
+    const isCrd = IN_CRDS.test(section.origin);
+    const hook = isCrd ? undefined : hookIn(section);
+    if (hook === undefined) parts[isCrd ? "crds" : "objects"].push(...objectsIn(section));
+    else if (RUN_EVENT.test(annotationOf(hook, HOOK) ?? "")) {
+      const name = textAt(hook, "metadata", "name") || textAt(hook, "metadata", "generateName");
+      parts.hooks.push(...objectsIn({ ...section, text: JSON.stringify(mergeAt(hook, ["metadata"], { name })) }));
+    }
+  }
+  return {
+    crds: withoutRepeatedKeys(parts.crds),
+    objects: withoutRepeatedKeys(parts.objects),
+    hooks: withoutRepeatedKeys(parts.hooks),
+  };
+}
+
+function* sectionsOf(output: string, chart: ChartContents): Generator<Section> {
+  const heading = /^---\n# Source: (.*)\n/gm;
+  for (let found = heading.exec(output); found; ) {
+    const origin = found[1] ?? "";
+    const start = heading.lastIndex;
+    // Helm prints a file of crds/ whole, and one that was made with `helm template` has headings of its own.
+    const path = IN_CRDS.exec(origin)?.[1];
+    const files = path === undefined ? [] : chartsIn(chart).map(({ files }) => textOf(files.get(path)));
+    heading.lastIndex += Math.max(
+      0,
+      ...files.filter((text) => output.startsWith(text, start)).map(({ length }) => length),
+    );
+    found = heading.exec(output);
+    yield { origin, text: output.slice(start, found?.index) };
+  }
+}
+
+function hookIn({ origin, text }: Section): Fields | undefined {
+  const value = text.includes(HOOK) ? readYaml(text, origin)[0]?.value : undefined;
+  return isFields(value) && annotationOf(value, HOOK) !== undefined ? value : undefined;
+}
+
+function objectsIn({ origin, text }: Section): ManifestObject[] {
+  return readManifest(Buffer.from(text), origin).map((found) => ({ ...found, origin }));
+}
