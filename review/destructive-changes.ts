@@ -5,6 +5,7 @@ import { ANNOTATIONS } from "../config/azure/service-annotations";
 import { NOT_KNOWN_YET } from "../config/azure/values";
 import { type Fields, textAt, textsAt } from "../kube/fields";
 import { ADDON, type Change } from "./changes";
+import { deleteHookLines } from "./hooks";
 import { code, codeList, fieldLine } from "./markdown";
 import { crdsIn, runs } from "./tasks";
 import { trafficLosses } from "./traffic/traffic";
@@ -78,6 +79,7 @@ export function destructiveChangesIn(changes: readonly Change[]): string[] {
     .flatMap((change) => lineFor({ noun: "Resource", types: [] }, change) ?? []);
   return [
     ...known,
+    ...existing.flatMap(deleteHookLines),
     ...existing.flatMap(lostHosts),
     ...trafficLosses(changes),
     ...existing.flatMap(lostVersions),

@@ -2,6 +2,7 @@ import { type Action, type Change, changesIn, readUrn } from "./changes";
 import { commentOf, type Section } from "./comment";
 import { crdChangesIn, lostFields } from "./crd-changes";
 import { destructiveChangesIn } from "./destructive-changes";
+import { isChartBookkeeping } from "./hooks";
 import { block, code, counted } from "./markdown";
 import type { Preview } from "./preview";
 import { withoutSecrets } from "./secrets";
@@ -82,7 +83,8 @@ function bookkeepingTotal(changes: readonly Change[]): string {
  * Checks are only counted, not listed: one is replaced whenever the objects that it checks change, which is routine.
  */
 function commandTotals(changes: readonly Change[]): string {
-  const counts = { check: changes.filter(isCheckRun).length, "teardown step": changes.filter(isTeardownRun).length };
+  const teardowns = changes.filter((change) => isTeardownRun(change) && !isChartBookkeeping(change));
+  const counts = { check: changes.filter(isCheckRun).length, "teardown step": teardowns.length };
   const totals = Object.entries(counts).flatMap(([noun, count]) => (count > 0 ? [counted(count, noun)] : []));
   const drifted = changes.filter(isCheckRun).filter(isRerunForDrift).length;
   const why = drifted > 0 ? ` The cluster has drifted, which is why ${counted(drifted, "check")} will run again.` : "";

@@ -7,6 +7,7 @@ import type { Section } from "./comment";
 import { type AppliedCrdChanges, schemaLines } from "./crd-changes";
 import { GRANT, grantIn } from "./destructive-changes";
 import type { FieldChange } from "./field-changes";
+import { hookLines } from "./hooks";
 import { code, codeList, counted, fieldLine } from "./markdown";
 import { formerOwner, isRestored, unexplainedFields } from "./own-annotations";
 import type { Preview } from "./preview";
@@ -37,9 +38,13 @@ export function sectionsOf(
   return [...addons, ...NOT_ADDONS].flatMap((part) => {
     const ofPart = (byPart.get(part) ?? []).sort((a, b) => a.label.localeCompare(b.label, "en"));
     const inCrds = crdChanges.filter((found) => found.part === part).flatMap(schemaLines);
-    const entries = [...renameLines(ofPart), ...ofPart.flatMap(taskLines), ...inCrds, ...resourceLines(ofPart)].map(
-      (line) => `- ${line}`,
-    );
+    const entries = [
+      ...renameLines(ofPart),
+      ...ofPart.flatMap(taskLines),
+      ...inCrds,
+      ...hookLines(ofPart),
+      ...resourceLines(ofPart),
+    ].map((line) => `- ${line}`);
     const heading = NOT_ADDONS.includes(part) ? part : addonHeading(part, ofPart, preview);
     return entries.length > 0 ? [{ heading, entries }] : [];
   });

@@ -49,6 +49,11 @@ function hide(text: string, forms: readonly string[]): string {
   const hidden = new Uint8Array(text.length);
   for (const form of forms) {
     for (let at = text.indexOf(form); at >= 0; at = text.indexOf(form, at + 1)) hidden.fill(1, at, at + form.length);
+    // A long log is cut off, perhaps within a secret.
+    const start = form.slice(0, SHORTEST_PART);
+    for (let at = text.indexOf(start, text.length - form.length); at >= 0; at = text.indexOf(start, at + 1)) {
+      if (form.startsWith(text.slice(at))) hidden.fill(1, at);
+    }
   }
   return text.replace(/./gs, (unit, at: number) => (!hidden[at] ? unit : hidden[at - 1] ? "" : "[secret]"));
 }

@@ -7,6 +7,7 @@ import type { Client, ClusterReader } from "../api/client";
 import type { Session } from "../wait/session";
 import { HOOK_LABEL, isNeverDeleted, isOfRelease, isOurHook, type Release } from "./hook-marks";
 
+const LEFTOVERS = "the objects that hooks have left";
 const STUCK_REMEDY = "look at its finalizers, and at the node that it is on. Then run the same command again.";
 
 /** An earlier revision may have had hooks of these kinds, although the present one has none. */
@@ -43,16 +44,21 @@ export async function probePodsGone(client: ClusterReader, { name, namespace }: 
 
 /** Removes what the release's hooks have left in the cluster, in any revision. */
 export async function removeLeftovers({ client, wait }: Session, release: Release): Promise<void> {
-  const subject = "the objects that hooks have left";
-  const found = await wait.retry(subject, () => findLeftovers(client, release));
+  const found = await wait.retry(LEFTOVERS, () => findLeftovers(client, release));
   for (const object of found.filter(isNeverDeleted)) wait.report(`Kept ${nameOf(object)}, which a hook made.`);
   const going = found.filter((object) => !isNeverDeleted(object));
-  await wait.until(subject, async () =>
+  await wait.until(LEFTOVERS, async () =>
     allOf(
       await Promise.all(going.map((object) => probeRemoval(client, object))),
       going.length > 0 ? `removed ${going.map(nameOf).join(", ")}` : "",
     ),
   );
+}
+
+/** Where the add-on stays without its release, its pods may still use what a hook made. */
+export async function nameLeftovers({ client, wait }: Session, release: Release): Promise<void> {
+  const found = await wait.retry(LEFTOVERS, () => findLeftovers(client, release));
+  if (found.length > 0) wait.report(`Hooks made these, which stay: ${found.map(nameOf).join(", ")}.`);
 }
 
 async function findLeftovers(client: ClusterReader, release: Release): Promise<KubeObject[]> {

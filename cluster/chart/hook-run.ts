@@ -29,6 +29,7 @@ export class HookRun {
   private readonly run: string;
   private readonly probeLive: ReturnType<typeof hookProbe>;
   private readonly replaced = new Map<unknown, KubeObject>();
+  private hasCreated = false;
   private wasSeen = false;
 
   constructor(
@@ -65,7 +66,8 @@ export class HookRun {
 
   private async advance(isLastLook: boolean): Promise<Verdict> {
     let live = await this.find();
-    if (!live) {
+    if (live && this.isSpent(live)) this.replaced.set(live.metadata.uid, live);
+    if (!live || this.replaced.has(live.metadata.uid)) {
       if (await this.attempt.hasPassed(this.index)) return ready("it has passed already");
       if (this.wasSeen) {
         return failed(
@@ -79,6 +81,13 @@ export class HookRun {
     }
     this.wasSeen = true;
     return live ? this.probeLive(live, isLastLook) : progressing("created");
+  }
+
+  /** An earlier run left it running, and it has failed or been deleted since. The cause may be gone by now. */
+  private isSpent(live: KubeObject): boolean {
+    if (this.wasSeen || this.hasCreated || !runsToCompletion(live) || isNeverDeleted(live)) return false;
+    const { state } = judgeHook(live);
+    return state === "failed" || (state !== "ready" && live.metadata.deletionTimestamp !== undefined);
   }
 
   /** Undefined once the object is written. */
@@ -104,8 +113,7 @@ export class HookRun {
     const pods = isKind(hook, "Job") ? await probePodsGone(client, refTo(hook)) : room;
     if (pods.state !== "ready") return pods;
     // Pulumi's later apply of the twin replaces the fields of an apply, and would conflict with those of a create.
-    await (hasTwin ? client.apply(marked) : client.create(marked));
-    return undefined;
+    return hasTwin ? this.apply(marked) : this.create(marked);
   }
 
   private async startGenerated(): Promise<Verdict | undefined> {
@@ -117,14 +125,20 @@ export class HookRun {
     if (room.state !== "ready") return room;
     const marked = this.marked();
     // The API server takes an empty name for none.
-    await this.client.create({ ...marked, metadata: { ...marked.metadata, name: "", generateName: this.prefix() } });
-    return undefined;
+    return this.create({ ...marked, metadata: { ...marked.metadata, name: "", generateName: this.prefix() } });
   }
 
   private async makeRoom(earlier: readonly KubeObject[]): Promise<Verdict> {
     for (const object of earlier) this.replaced.set(object.metadata.uid, object);
     const verdicts = await Promise.all([...this.replaced.values()].map((object) => probeRemoval(this.client, object)));
     return allOf(verdicts, "");
+  }
+
+  private async create(object: KubeObject): Promise<undefined> {
+    // Before the request, which may succeed although its reply is lost.
+    this.hasCreated = true;
+    await this.client.create(object);
+    return undefined;
   }
 
   private async apply(object: KubeObject): Promise<undefined> {

@@ -19,6 +19,8 @@ const CLEANUP_MS = 20_000;
 const SLOW_REMEDY =
   "deal with the cause above, and run the same command again. If it is only slow, raise timeoutSeconds.";
 
+type Probe = (isLastLook: boolean) => Promise<Verdict>;
+
 export async function runHooks(session: Session, release: Release, event: HookEvent): Promise<void> {
   const { client, wait } = session;
   const hooks = hooksFor(release.record.finishedHooks, event);
@@ -26,29 +28,32 @@ export async function runHooks(session: Session, release: Release, event: HookEv
   const redact = redactorOf(release.record);
   const attempt = await wait.retry(`the ${event} hooks`, () => Attempt.open(client, release, event));
   const runs = hooks.map((hook, index) => new HookRun(client, release, attempt, hook, index));
-  for (const [index, run] of runs.entries()) {
-    try {
-      await wait.until(`the ${event} hook ${nameOf(run.hook)}`, () => step(wait, run, redact));
-    } catch (error) {
-      if (!(error instanceof Failure)) throw error;
-      await cleanUpAfterFailure(session, release, runs.slice(0, index), run);
-      throw error;
+  const until = (subject: string, probe: Probe): Promise<undefined> =>
+    wait.until(subject, () => look(wait, probe, redact));
+  let passed = 0;
+  try {
+    for (const run of runs) {
+      await until(`the ${event} hook ${nameOf(run.hook)}`, (isLastLook) => run.probe(isLastLook));
+      passed++;
     }
-  }
-  for (const run of runs.toReversed()) {
-    const subject = `the removal of the hook ${nameOf(run.hook)}`;
-    const live = goesOnSuccess(run) ? await wait.retry(subject, () => findDeletable(run)) : undefined;
-    if (live) await wait.until(subject, () => probeRemoval(client, live));
-    else await wait.retry(subject, () => run.restoreTimeToLive());
+    for (const run of runs.toReversed()) {
+      const subject = `the removal of the hook ${nameOf(run.hook)}`;
+      const live = goesOnSuccess(run) ? await wait.retry(subject, () => findDeletable(run)) : undefined;
+      if (live) await until(subject, () => probeRemoval(client, live));
+      else await wait.retry(subject, () => run.restoreTimeToLive());
+    }
+  } catch (error) {
+    if (error instanceof Failure) await cleanUpAfterFailure(session, release, runs.slice(0, passed), runs[passed]);
+    throw error;
   }
 }
 
-async function step(wait: Wait, run: HookRun, redact: Redact): Promise<Verdict> {
+async function look(wait: Wait, probe: Probe, redact: Redact): Promise<Verdict> {
   const isLastLook = wait.msLeft() <= Math.min(CLEANUP_MS, (wait.msLeft() + wait.msElapsed()) / 4);
   const timedOut = (detail: string, remedy = SLOW_REMEDY): Verdict =>
     failed(`it did not finish in time: ${detail}`, remedy);
   try {
-    const verdict = await run.probe(isLastLook);
+    const verdict = await probe(isLastLook);
     if (verdict.state === "ready") return verdict;
     const detail = redact(verdict.detail);
     return isLastLook && verdict.state !== "failed" ? timedOut(detail, verdict.remedy) : { ...verdict, detail };
@@ -66,24 +71,25 @@ async function cleanUpAfterFailure(
   { client, wait }: Session,
   { ref }: Release,
   passed: readonly HookRun[],
-  broken: HookRun,
+  broken: HookRun | undefined,
 ): Promise<void> {
+  const failing = broken ? [broken] : [];
   const going = [
-    ...(hasDeletePolicy(broken.hook, "hook-failed") ? [broken] : []),
+    ...failing.filter(({ hook }) => hasDeletePolicy(hook, "hook-failed")),
     ...passed.filter(goesOnSuccess).reverse(),
   ];
   try {
     await wait.until("the removal of the hooks' objects", async () => {
-      const live = await broken.find();
+      const live = await broken?.find();
       const isUnderWay = live !== undefined && runsToCompletion(live) && judgeHook(live).state === "progressing";
       // A hook that is only slow, and loses nothing that it needs, is left to run. The next run waits for it.
-      if (isUnderWay && going.length === 0) return ready(`${nameOf(live)} is left to run`);
-      await forgetAttempt(client, ref);
+      if (isUnderWay && going.length === 0) return ready(`there are none, and ${nameOf(live)} is left to run`);
+      if (broken) await forgetAttempt(client, ref);
       for (const run of going) {
         const object = await findDeletable(run);
         if (object) await client.delete(object);
       }
-      for (const run of [...passed, broken]) if (!going.includes(run)) await run.restoreTimeToLive();
+      for (const run of [...passed, ...failing]) if (!going.includes(run)) await run.restoreTimeToLive();
       return ready("");
     });
   } catch (error) {

@@ -8,7 +8,7 @@ import { clusterIdOf, requireNoMoveFrom, requireSameCluster } from "../api/ident
 import { loginFault } from "../api/login";
 import type { Release } from "../chart/hook-marks";
 import { forgetAttempt } from "../chart/hook-progress";
-import { removeLeftovers } from "../chart/hook-removal";
+import { nameLeftovers, removeLeftovers } from "../chart/hook-removal";
 import { runHooks } from "../chart/hooks";
 import { type RecordRef, readRecord, recordRefSchema, type Stage, secretOf, setStage } from "../chart/record";
 import type { Session } from "../wait/session";
@@ -115,7 +115,7 @@ async function dropRecord(session: Session, task: Teardown): Promise<void> {
   if (release.record.stage === "pre-delete-done") {
     await runDeleteHooks(session, task, release, "post-delete");
     await removeLeftovers(session, release);
-  }
+  } else await nameLeftovers(session, release);
   await wait.retry(nameOf(secret), async () => {
     const live = await client.get(secret);
     if (live) await client.delete(live);

@@ -23,6 +23,7 @@ const PROGRAMS: [repository: RegExp, program: Program][] = [
   [/\/echo$/, (bundles) => [process.execPath, bundles("echo")]],
   [/\/example-app$/, (bundles) => [process.execPath, bundles("example-app")]],
   [/\/sandbox\.invalid\/crash$/, () => ["/bin/sh", "-c", "echo 'fatal: this image always crashes'; exit 1"]],
+  [/\/sandbox\.invalid\/shell$/, () => ["/bin/sh", "-c"]],
   // Its one argument is the number of seconds.
   [/\/sandbox\.invalid\/crash-after$/, () => ["/bin/sh", "-c", `sleep "$0"; echo "fatal: crashed after $0 s"; exit 1`]],
 ];
