@@ -1,6 +1,6 @@
 /** Pulls a chart from an OCI registry. */
 
-import { Failure } from "../../errors/failure";
+import { codeOf, Failure } from "../../errors/failure";
 import { sha256 } from "../../kube/digest";
 import { listAt, textAt, textsAt } from "../../kube/fields";
 import { download, type Reply, webUrl } from "../download";
@@ -19,6 +19,7 @@ const ACCEPT = [
   "application/vnd.docker.distribution.manifest.list.v2+json",
   "*/*",
 ].join(", ");
+const NOT_TLS = ["ERR_SSL_WRONG_VERSION_NUMBER", "ERR_SSL_PACKET_LENGTH_TOO_LONG"];
 const NOT_FOUND = 404;
 const MOST_TAG_PAGES = 100;
 
@@ -28,7 +29,7 @@ export async function pullChart(
   remedy: string,
   store: Store,
 ): Promise<Downloaded> {
-  const repository = new OciRepository(address, remedy, store);
+  const repository = new OciRepository(address, await apiUrlOf(address), remedy, store);
   const { version, manifest } = await findManifest(repository, wanted);
   const layer = listAt(jsonIn(manifest), "layers").find((one) => CHART_LAYERS.includes(textAt(one, "mediaType") ?? ""));
   const digest = /^sha256:([0-9a-f]{64})$/.exec(textAt(layer, "digest") ?? "")?.[1];
@@ -37,6 +38,22 @@ export async function pullChart(
     throw new Failure("bad-input", `${origin} is not a Helm chart.`, "give the chart's address, not an image's.");
   const { bytes } = await repository.get(`blobs/sha256:${digest}`);
   return { bytes, origin, version, listedDigest: digest, manifestDigest: sha256(manifest.bytes) };
+}
+
+async function apiUrlOf(address: string): Promise<URL> {
+  const url = new URL(address.replace(/^oci/, "https"));
+  if (url.host === "docker.io") url.host = "registry-1.docker.io";
+  url.pathname = `/v2${url.pathname}/`;
+  if (isLoopback(url) && (await answersWithoutTls(url))) url.protocol = "http:";
+  return url;
+}
+
+/** Any other fault is left for the download to report. */
+function answersWithoutTls(url: URL): Promise<boolean> {
+  return fetch(new URL("/v2/", url), { method: "HEAD", redirect: "manual", signal: AbortSignal.timeout(10_000) }).then(
+    () => false,
+    (error: unknown) => error instanceof Error && NOT_TLS.includes(codeOf(error.cause) ?? ""),
+  );
 }
 
 async function findManifest(
@@ -86,22 +103,16 @@ function jsonIn({ url, bytes }: Reply): unknown {
 
 /** One chart's part of a registry, which logs in when the registry asks for that. */
 class OciRepository {
-  private readonly name: string;
-  private readonly base: URL;
   private grant: { readonly token: string; readonly from: URL } | undefined;
   /** The first request is anonymous, because a registry that is sent a password may not name its token service. */
   private challenged = false;
 
   constructor(
     readonly address: string,
+    private readonly base: URL,
     private readonly remedy: string,
     private readonly store: Store,
-  ) {
-    const url = new URL(address.replace(/^oci/, "https"));
-    const host = url.host === "docker.io" ? "registry-1.docker.io" : url.host;
-    this.name = url.pathname.slice(1);
-    this.base = new URL(`${isLoopback(url) ? "http" : "https"}://${host}/v2/${this.name}/`);
-  }
+  ) {}
 
   async get(path: string, handled: readonly number[] = []): Promise<Reply> {
     const url = new URL(path, this.base).href;
@@ -136,7 +147,7 @@ class OciRepository {
     const parameter = (key: string): string | undefined => new RegExp(`\\b${key}="([^"]*)"`, "i").exec(challenge)?.[1];
     const [realm, service] = [webUrl(parameter("realm") ?? ""), parameter("service")];
     if (service) realm?.searchParams.set("service", service);
-    realm?.searchParams.set("scope", `repository:${this.name}:pull`);
+    realm?.searchParams.set("scope", `repository:${new URL(this.address).pathname.slice(1)}:pull`);
     return realm;
   }
 

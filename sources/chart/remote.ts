@@ -45,7 +45,12 @@ export function requireArchive(bytes: Uint8Array, origin: string): void {
 }
 
 async function fromUrl(url: string, remedy: string, store: Store): Promise<Downloaded> {
-  const { bytes } = await downloadWithLogin({ url, what: "a chart's archive", remedy }, store);
+  const { bytes, headers } = await downloadWithLogin({ url, what: "a chart's archive", remedy }, store);
+  // Unlike Helm, fetch cannot be told to leave such a reply packed.
+  if (!looksLikeGzip(bytes) && /gzip/.test(headers.get("content-encoding") ?? "") && /\.tgz$/.test(withoutQuery(url))) {
+    const problem = `${withoutQuery(url)} is served with Content-Encoding: gzip, so it arrives unpacked.`;
+    throw new Failure("bad-input", problem, "have that header removed, or get it with helm pull and name the file.");
+  }
   return { bytes, origin: withoutQuery(url) };
 }
 

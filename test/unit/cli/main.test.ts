@@ -50,6 +50,7 @@ describe("the command", () => {
     ["a missing stack file", ["render", "Pulumi.none.yaml"], "Cannot read Pulumi.none.yaml"],
     ["an unknown option", ["render", "--jsno"], "Usage:"],
     ["another command's option", ["status", "--fail-on", "destructive"], "status does not take --fail-on"],
+    ["pin without an add-on", ["pin", "infra/Pulumi.dev.yaml"], "pin takes a stack file and"],
     ["a misspelt command", ["stauts"], "Did you mean status?"],
   ])("exits 2 for %s, with no output and no stack trace", async (_, args, words) => {
     const result = await start("bin.cjs", args, { cwd: project("  timeoutSeconds: 0") });
