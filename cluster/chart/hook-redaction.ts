@@ -1,10 +1,12 @@
-/** Takes a revision's secret values out of what a hook logged, and out of what the API server said of it. Pure. */
+/** Takes a revision's secret values out of what a hook logged, which may be a part of one, or another encoding. Pure. */
 import { isUtf8 } from "node:buffer";
 import { fieldsAt } from "../../kube/fields";
 import { groupKind, type KubeObject } from "../../kube/object";
+import { withoutSecretsOf } from "../../plan/chart/landings";
+import { PLACEHOLDER } from "../../plan/secret-text";
 import type { RecordContent } from "./record";
 
-/** Hiding anything shorter, such as `1`, would hide the exit code and keep no secret. */
+/** Anything shorter is hidden only as a whole word, and only where the user gave it as a secret. */
 const SHORTEST_VALUE = 4;
 const SHORTEST_PART = 6;
 /** A word that no `=` or `:` follows, which would make it a key. */
@@ -21,7 +23,7 @@ export function redactorOf({ revision, finishedHooks }: RecordContent): Redact {
     ...[...rendered, ...finishedHooks].filter((object) => groupKind(object) === "Secret").flatMap(dataOf),
   ];
   const forms = [...new Set([...new Set(values)].flatMap(formsOf))];
-  return (text) => hide(text, forms);
+  return (text) => withoutSecretsOf(revision, hide(text, forms));
 }
 
 function dataOf(secret: KubeObject): string[] {
@@ -55,5 +57,5 @@ function hide(text: string, forms: readonly string[]): string {
       if (form.startsWith(text.slice(at))) hidden.fill(1, at);
     }
   }
-  return text.replace(/./gs, (unit, at: number) => (!hidden[at] ? unit : hidden[at - 1] ? "" : "[secret]"));
+  return text.replace(/./gs, (unit, at: number) => (!hidden[at] ? unit : hidden[at - 1] ? "" : PLACEHOLDER));
 }

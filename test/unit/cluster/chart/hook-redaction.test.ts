@@ -6,15 +6,17 @@ const secret = (fields) => ({ apiVersion: "v1", kind: "Secret", metadata: { name
 const redactor = ({ fields = [], objects = [], finishedHooks = [] }) =>
   redactorOf({
     revision: {
-      secretFields: fields.map((value) => ({ value })),
+      secretFields: fields.map((value) => ({ of: {}, path: [], value })),
       objects: objects.map((object) => ({ object })),
       hooks: [],
+      crds: [],
     },
     finishedHooks,
   });
 
 test.each([
   ["a whole field", "hunter2", "hunter2"],
+  ["a short field", "pw", "pw"],
   ["a number", 48151623, "48151623"],
   ["an argument's value", "--password=hunter2", "hunter2"],
   ["a value with separators", "--password=a=b/c:d@e f", "a=b/c:d@e f"],
@@ -43,6 +45,8 @@ test("secrets that overlap, and one that is cut off, leave nothing", () => {
   expect(redact("<abcdefghijklmnop> efghijkl")).toBe("<[secret]> [secret]");
 });
 
-test("a value that is too short to be a secret does not hide the exit code", () => {
-  expect(redactor({ fields: [1, "", "on"] })("exit code 1 on 😀")).toBe("exit code 1 on 😀");
+test("a Secret's value that is too short to be a secret does not hide the exit code", () => {
+  expect(redactor({ objects: [secret({ stringData: { a: "1", b: "", c: "on" } })] })("exit code 1 on 😀")).toBe(
+    "exit code 1 on 😀",
+  );
 });

@@ -46,7 +46,13 @@ async function release(hooks, { stage = "new", objects = [], secretFields = [] }
     jobs,
     lines: [],
     async revise(finishedHooks = hooks, more = {}) {
-      const revision = { number: ++number, objects: objects.map((object) => ({ object })), hooks: [], secretFields };
+      const revision = {
+        number: ++number,
+        objects: objects.map((object) => ({ object })),
+        crds: [],
+        hooks: [],
+        secretFields,
+      };
       api.put(await encodeRecord(REF, { id: `id-${number}`, owner: OWNER, stage, revision, finishedHooks, ...more }));
       jobs.history.length = 0;
     },
@@ -170,6 +176,26 @@ describe("an object with the hook's name", () => {
     Object.assign(jobs, { graceSeconds: 30, behaviours: {} });
     await run("pre-upgrade");
     expect([jobs.history, jobs.mostAtOnce]).toEqual([["-Job a", "+Job a"], 1]);
+  });
+
+  test("that somebody has just deleted is waited for, with its pods", async () => {
+    const { run, jobs, api } = await release([hook("Job a")]);
+    const metadata = { labels: { "job-name": "a" }, ownerReferences: [{ uid: "gone" }] };
+    const pod = api.put(plain("Pod a-old", {}, { metadata, status: { phase: "Running" } }));
+    api.clock.after(30_000, () => api.remove(pod));
+    await run();
+    expect([jobs.history, jobs.mostAtOnce]).toEqual([["+Job a"], 1]);
+  });
+
+  test("is no longer the hook's once a stack has taken it over", async () => {
+    const { run, uninstall, drop, api } = await release([hook("ConfigMap a")]);
+    await run();
+    api.update(api.find("ConfigMap", "a"), {
+      metadata: { annotations: { "cluster-addons/owner": "platform/dev/other" } },
+    });
+    await uninstall();
+    await drop();
+    expect(api.all("ConfigMap")).toHaveLength(1);
   });
 
   test("is ours after the add-on is renamed", async () => {
