@@ -5,7 +5,7 @@ import { flag } from "../kube/value-schemas";
 import { progressing, ready, type Verdict } from "../kube/verdict";
 import { viewOf } from "../kube/views";
 import { argsOf, withArgs } from "../transforms/containers";
-import { type BuiltIn, PROBE_NAME, type ProbeClient } from "./descriptor";
+import { type BuiltIn, PROBE_NAME, type ProbeClient, type Shortcoming } from "./descriptor";
 
 const GATEWAY_FLAG = "--enable-gateway-api";
 const SOLVER_IMAGE_FLAG = "--acme-http01-solver-image=";
@@ -52,7 +52,23 @@ export const certManager: BuiltIn<typeof OWN_SETTINGS> = {
           fix: `have its owner start the controller with ${GATEWAY_FLAG}, or use an Ingress edge or DNS-01`,
         }
       : undefined,
+  checkChart,
 };
+
+function checkChart(objects: readonly KubeObject[], crds: readonly KubeObject[]): Shortcoming | undefined {
+  if (argsOf(objects.find(isController), CONTAINER).length === 0) {
+    return {
+      problem: `has no Deployment cert-manager with the container ${CONTAINER}, which the edge and HTTPS need to adjust`,
+      fix: "use upstream's chart with no releaseName, nameOverride or fullnameOverride, or give the add-on another name",
+    };
+  }
+  return crds.some(({ metadata }) => metadata.name === "certificaterequests.cert-manager.io")
+    ? undefined
+    : {
+        problem: "brings no CRDs, and no other add-on has them",
+        fix: "set addons.cert-manager.values.crds.enabled to true",
+      };
+}
 
 function isController(object: KubeObject): boolean {
   return groupKind(object) === "Deployment.apps" && object.metadata.name === "cert-manager";

@@ -44,6 +44,13 @@ export interface BuiltIn<Own extends z.ZodRawShape = Record<never, never>> {
   readonly adjust: ((object: KubeObject, needs: Needs) => KubeObject) | undefined;
   /** With `existing: true`, says why the installed objects cannot do what this stack needs. */
   readonly checkExisting: ((live: readonly KubeObject[], needs: Needs) => Shortcoming | undefined) | undefined;
+  /**
+   * Says why a chart's objects cannot stand in for the manifest's. `crds` are those of the whole stack.
+   * Undefined where no chart can, because the parts above rely on the manifest's shape.
+   */
+  readonly checkChart:
+    | ((objects: readonly KubeObject[], crds: readonly KubeObject[]) => Shortcoming | undefined)
+    | undefined;
 }
 
 export type ValuesOf<Own> = { readonly [Key in keyof Own]?: z.output<Own[Key]> };

@@ -30,4 +30,5 @@ export const envoyGateway: BuiltIn = {
   reshape: undefined,
   adjust: undefined,
   checkExisting: undefined,
+  checkChart: undefined,
 };

@@ -72,6 +72,7 @@ export const hnc: BuiltIn<typeof OWN_SETTINGS> = {
   },
   adjust: undefined,
   checkExisting: undefined,
+  checkChart: undefined,
 };
 
 function reshapeObject(object: KubeObject, replicas: number, excluded: readonly string[]): KubeObject[] {

@@ -45,6 +45,7 @@ export const ingressNginx: BuiltIn = {
       ? annotate(object, needs.serviceAnnotations)
       : object,
   checkExisting: undefined,
+  checkChart: undefined,
 };
 
 async function probe(cluster: ProbeClient, namespace: string): Promise<Verdict> {

@@ -1,18 +1,22 @@
 import { dirname } from "node:path";
+import type { KubeObject } from "../kube/object";
 import { writeYaml } from "../kube/yaml";
-import { finishedObjects } from "../plan/addon/addon-plan";
+import { type AddonPlan, finishedObjects } from "../plan/addon/addon-plan";
+import { stepsOf } from "../plan/addon/steps";
+import { emptyCluster } from "../plan/chart/chart-cluster";
 import { loadPlan } from "../plan/stack";
 import { storeAt } from "../sources/store";
 import { guessScopes } from "./guess-scopes";
-import { parseEncrypted, withoutSecretData, withPlaceholders } from "./placeholders";
+import { parseEncrypted, withoutChartSecrets, withoutSecretData, withPlaceholders } from "./placeholders";
 import { readStackFile } from "./stack-file";
 
-/** The add-ons' objects as they would be applied, in order. `showSecrets` prints the data of the manifests' Secrets. */
+/** The add-ons' objects as they would be applied, in order. `showSecrets` prints the data of Secrets. */
 export async function render(
   stackFile: string,
   json: boolean,
   report: (line: string) => void,
   showSecrets = false,
+  kubeVersion?: string,
 ): Promise<string> {
   const { owner, settings } = await readStackFile(stackFile);
   const warn = (warning: string): void => report(`warning: ${warning}`);
@@ -21,9 +25,23 @@ export async function render(
     owner,
     storeAt(dirname(stackFile), report),
     guessScopes(warn),
+    async () => emptyCluster(kubeVersion),
   );
   plan.warnings.forEach(warn);
-  const finished = plan.addons.flatMap((addon) => finishedObjects(addon));
-  const objects = withPlaceholders(showSecrets ? finished : finished.map(withoutSecretData));
+  const hidden = (addon: AddonPlan): KubeObject[] =>
+    firstInstallOf(addon).map((object) =>
+      withoutSecretData(withoutChartSecrets(object, addon.chart?.revision.secretFields ?? [])),
+    );
+  const objects = withPlaceholders(plan.addons.flatMap(showSecrets ? firstInstallOf : hidden));
   return json ? `${JSON.stringify(objects, null, 2)}\n` : objects.map((object) => `---\n${writeYaml(object)}`).join("");
+}
+
+/** With a chart's install hooks, at their places. */
+function firstInstallOf(addon: AddonPlan): KubeObject[] {
+  if (!addon.chart) return finishedObjects(addon);
+  return stepsOf(addon).flatMap((step) => {
+    if (step.kind === "start-crds") return step.crds.map(addon.finish);
+    if (step.kind === "apply") return step.objects.map(addon.finish);
+    return step.kind === "hooks" ? step.hooks : [];
+  });
 }

@@ -10,11 +10,14 @@ import { isCustom } from "../kube/kinds";
 import { isShared } from "../kube/marks";
 import { groupKind, identityOf, isUnchecked, type KubeObject, refTo, type Transform } from "../kube/object";
 import { serversOf } from "../kube/references";
-import { type AddonPlan, finishedObjects } from "../plan/addon/addon-plan";
+import { type AddonPlan, finishedObjects, publicDigest } from "../plan/addon/addon-plan";
 import { servedBy } from "../plan/addon/order";
 import { isJob, type Step, stepsOf } from "../plan/addon/steps";
+import type { ChartPlan } from "../plan/chart/chart-plan";
 import { sourceForState } from "../sources/source";
 import { objectTransformation } from "../transforms/pulumi-adapter";
+import { type ChartArgs, hooksCommand, recordCommand, retirementCommand } from "./chart";
+import { markChartSecrets } from "./chart-secrets";
 import type { Cluster } from "./cluster";
 import { KubernetesObject, type ObjectOptions } from "./kubernetes-object";
 import { type Applied, guardObjects } from "./object-guard";
@@ -73,11 +76,14 @@ export class Addon extends pulumi.ComponentResource {
   ) {
     const finished = new Set<string>();
     const finish: Transform = (object) => (finished.has(identityOf(object)) ? object : args.plan.finish(object));
+    const markSecrets = markChartSecrets(args.plan.chart?.revision.secretFields ?? []);
     super(
       "cluster-addons:index:Addon",
       name,
       {},
-      pulumi.mergeOptions(opts, { transformations: [objectTransformation(finish)] }),
+      pulumi.mergeOptions(opts, {
+        transformations: [objectTransformation(finish), ...(markSecrets ? [markSecrets] : [])],
+      }),
     );
     const { plan } = args;
     this.last = args.after;
@@ -86,6 +92,7 @@ export class Addon extends pulumi.ComponentResource {
 
     for (const step of stepsOf(plan)) this.last = this.take(step);
     this.guard("rest");
+    if (plan.mode === "installed") this.last = [...this.last, this.uninstall.begin(this.last)];
 
     this.crds = this.crdCommands.length > 0 ? this.crdCommands : plan.mode === "existing" ? this.last : args.after;
     this.ready = this.last;
@@ -94,9 +101,12 @@ export class Addon extends pulumi.ComponentResource {
     this.output = pulumi.output([...results, ...this.ready.map(({ urn }) => urn)]).apply(() => output);
     const services = this.applied.filter(({ object }) => groupKind(object) === "Service");
     this.serviceRevision = pulumi
-      .output(services.map(({ object, resource }) => [digestOf(plan.finish(object)), resource.metadata.uid]))
+      .output(services.map(({ object, resource }) => [publicDigest(plan, [object]), resource.metadata.uid]))
       .apply(digestOf);
-    this.revision = this.digestSoFar();
+    this.revision = publicDigest(
+      plan,
+      this.applied.map(({ object }) => object),
+    );
     this.wasIncomplete = this.applied.some(
       ({ object }) => args.cluster.drift.objects.get(identityOf(object))?.drift.missing,
     );
@@ -108,8 +118,14 @@ export class Addon extends pulumi.ComponentResource {
     const { cluster, plan, workloadsAfter } = this.args;
     switch (step.kind) {
       case "start-crds":
-        this.crdCommands = this.applyCrds();
+        this.crdCommands = [...this.crdCommands, ...this.applyCrds(step)];
         return this.last;
+      case "record":
+        return [recordCommand(this.argsFor(step.chart), this.nextStep())];
+      case "hooks":
+        return [hooksCommand(this.argsFor(step.chart), step, this.nextStep())];
+      case "retire-helm-release":
+        return [retirementCommand(this.argsFor(step.chart), step.uid, this.nextStep())];
       case "await-crds":
         return [...this.last, ...this.crdCommands, ...workloadsAfter];
       case "apply":
@@ -131,6 +147,10 @@ export class Addon extends pulumi.ComponentResource {
         return [teardownCommand(`${this.name}-finalizers`, cluster, task, this.nextStep())];
       }
     }
+  }
+
+  private argsFor(chart: ChartPlan): ChartArgs {
+    return { name: this.name, cluster: this.args.cluster, plan: this.args.plan, chart };
   }
 
   private clearJobs(): pulumi.Resource[] {
@@ -208,13 +228,13 @@ export class Addon extends pulumi.ComponentResource {
     return pods && write ? fieldsAfter(pods.result, finished, write, cluster.lookout) : undefined;
   }
 
-  private applyCrds(): pulumi.Resource[] {
+  private applyCrds(step: StepOf<"start-crds">): pulumi.Resource[] {
     const { cluster, plan } = this.args;
-    const crds = finishedObjects(plan, ["crds"]);
+    const crds = step.crds.map(plan.finish);
     if (crds.length === 0) return [];
     const task: Task = {
       do: "apply-crds",
-      source: sourceForState(plan.source),
+      source: "record" in plan.source ? plan.source : sourceForState(plan.source),
       digest: digestOf(crds),
       crds: crds.map((crd) => [crd.metadata.name, ...servedVersions(crd)].join(" ")),
       ...(plan.crdPatches.length > 0 && { patches: [...plan.crdPatches] }),
@@ -223,7 +243,7 @@ export class Addon extends pulumi.ComponentResource {
     };
     const isDue = async (): Promise<boolean> => cluster.drift.staleCrds.includes(plan.name);
     const args = { cluster, task, triggers: [], timeoutSeconds: plan.timeoutSeconds, isDue };
-    return [runnerCommand(`${this.name}-crds`, args, this.nextStep())];
+    return [runnerCommand(`${this.name}-${step.name}`, args, this.nextStep())];
   }
 
   private check({ name, subject, objects: candidates, proofs: all }: StepOf<"check">): readonly pulumi.Resource[] {

@@ -20,11 +20,12 @@ import { Addon } from "./addon";
 import { Azure } from "./azure/azure";
 import type { AzureInputs } from "./azure/inputs";
 import { type AzureLookups, resolveSettings } from "./azure/lookups";
+import { resolveSecretValues } from "./chart-secrets";
 import { Cluster } from "./cluster";
 import { Edge } from "./edge";
 import { isDeferred, type LookupResult, valueIfKnown } from "./known";
 import { warn, withPlainErrors } from "./messages";
-import { scopesInCluster } from "./scopes";
+import { chartsInCluster, scopesInCluster } from "./plan-lookups";
 import { Https, type HttpsArgs } from "./site";
 
 /** The same settings as a stack file's. The names of things in Azure may be Outputs. */
@@ -65,13 +66,20 @@ export class ClusterAddons extends pulumi.ComponentResource {
   /** As `create`, for settings whose type is not known yet, such as a stack's config. */
   static fromConfig(name: string, config: Fields, opts?: pulumi.ComponentResourceOptions): Promise<ClusterAddons> {
     return withPlainErrors(async () => {
-      const { kubeconfig: given, ...rest } = config;
+      const resolved = await resolveSecretValues(config);
+      const { kubeconfig: given, ...rest } = resolved;
       const later = isDeferred(given) && !valueAt(config, "cluster", "aks") ? pulumi.interpolate`${given}` : undefined;
       const owner = { project: pulumi.getProject(), stack: pulumi.getStack() };
-      const { settings, lookups: azureLookups } = await resolveSettings(name, later ? rest : config, owner, opts);
+      const { settings, lookups: azureLookups } = await resolveSettings(name, later ? rest : resolved, owner, opts);
       const kubeconfig = async (): Promise<LookupResult<string> | undefined> =>
         azureLookups?.kubeconfig ?? (later && asLookupResult(later));
-      const plan = await loadPlan(settings, owner, storeAt(process.cwd(), warn), scopesInCluster(settings, kubeconfig));
+      const plan = await loadPlan(
+        settings,
+        owner,
+        storeAt(process.cwd(), warn),
+        scopesInCluster(settings, kubeconfig),
+        chartsInCluster(settings, kubeconfig),
+      );
       plan.warnings.forEach(warn);
       const access = await gainAccess(name, plan, await kubeconfig());
       return new ClusterAddons(name, plan, access, azureLookups, opts);

@@ -5,12 +5,13 @@ import { requireSameCluster } from "../cluster/api/identity";
 import { type StackDrift, UNKNOWN_DRIFT } from "../cluster/objects/drift/stack-drift";
 import type { Task } from "../cluster/tasks/table";
 import { outageRetries } from "../cluster/wait/outage";
-import { openSession, type ReadOnlySession } from "../cluster/wait/session";
+import { openSession, type ReadOnlySession, type Session } from "../cluster/wait/session";
 import { travelsWithCrds } from "../kube/crds";
 import { isShared, type Owner, stackName } from "../kube/marks";
 import { identityOf, type KubeObject, refTo } from "../kube/object";
 import { type Plan, partsOf } from "../plan/stack";
 import { type Access, readCluster } from "./access";
+import { valueIfKnown } from "./known";
 import { Lookout } from "./lookout";
 import { warn, withPlainErrors } from "./messages";
 import { runnerInputs, teardownCommand } from "./runner-command";
@@ -120,6 +121,15 @@ export class Cluster extends pulumi.ComponentResource {
   /** @internal What an object must wait for even in a preview, whose dry run would meet a webhook that is not healed yet. */
   adoptionsBefore(object: KubeObject): pulumi.Output<unknown>[] {
     return this.adoptions.filter(({ serves }) => serves(object)).map(({ begun }) => begun);
+  }
+
+  /** @internal Writes from the program itself, so never call it in a preview. */
+  async write(write: (session: Session) => Promise<void>): Promise<void> {
+    const kubeconfig = (await valueIfKnown(pulumi.output(this.kubeconfig ?? "")))?.value;
+    if (kubeconfig === undefined) throw new TypeError("A write was asked for before the kubeconfig was known.");
+    await withPlainErrors(async () =>
+      write(await openSession({ context: this.context, kubeconfig }, this.timeoutSeconds, warn)),
+    );
   }
 
   /** @internal */

@@ -2,7 +2,7 @@
  * The Commands that keep an uninstall from leaving anything that calls a deleted Service. They cannot see why Pulumi deletes
  * them, so each exists exactly as long as its subject does, and has no triggers: it must never be replaced or renamed.
  */
-import { Command } from "@pulumi/command/local";
+import { Command, type CommandArgs } from "@pulumi/command/local";
 import * as pulumi from "@pulumi/pulumi";
 import { PHASES } from "../addons/descriptor";
 import { FORBIDDEN, ifAllowed } from "../cluster/api/api-error";
@@ -13,6 +13,8 @@ import { identityOf, type KubeObject, type ObjectRef, refTo } from "../kube/obje
 import { selects } from "../kube/references";
 import type { AddonPlan } from "../plan/addon/addon-plan";
 import { isDeletableService, uninstallOf } from "../plan/addon/uninstall";
+import type { ChartPlan } from "../plan/chart/chart-plan";
+import { deleteHooksOf } from "../plan/chart/events";
 import type { Cluster } from "./cluster";
 import type { Applied } from "./object-guard";
 import { runnerInputs } from "./runner-command";
@@ -21,6 +23,14 @@ import { runnerInputs } from "./runner-command";
 const MOST_FOR_EVERY_WORKLOAD = 16;
 
 type Resources = readonly pulumi.Resource[];
+
+export function addonOwner(
+  { id, stack, component, kubeconfig }: Cluster,
+  { name }: AddonPlan,
+): pulumi.Output<AddonOwner> {
+  const owner = `${stack}/${name}`;
+  return id.apply((clusterId) => ({ clusterId, owner, component, storedKubeconfig: kubeconfig !== undefined }));
+}
 
 /** One add-on's. `name` is that of `parent`, its component. */
 export class Uninstall {
@@ -45,7 +55,7 @@ export class Uninstall {
     const { cluster, plan, parent } = this;
     for (const { object, resource } of applied.filter(({ object }) => isDeletableService(object))) {
       const service = refTo(object);
-      const task = this.owner().apply((owner): Task => ({ do: "release-service", ...owner, service }));
+      const task = addonOwner(cluster, plan).apply((owner): Task => ({ do: "release-service", ...owner, service }));
       const onCreate: Task = { do: "rearm-crds", service };
       const inputs = runnerInputs({ cluster, task, onCreate, timeoutSeconds: plan.timeoutSeconds });
       const command = new Command(
@@ -61,7 +71,7 @@ export class Uninstall {
   stop(after: Resources): Command {
     const { cluster, plan, parent } = this;
     const subjects = uninstallOf(plan);
-    const task = this.owner().apply((owner): Task => ({ do: "stop-addon", ...owner, ...subjects }));
+    const task = addonOwner(cluster, plan).apply((owner): Task => ({ do: "stop-addon", ...owner, ...subjects }));
     const hasWork = subjects.services.length + subjects.resources.length > 0;
     const inputs = runnerInputs({ cluster, task, timeoutSeconds: plan.timeoutSeconds });
     return new Command(`${this.name}/stop`, hasWork ? { ...inputs, delete: "stop-addon" } : {}, {
@@ -70,10 +80,21 @@ export class Uninstall {
     });
   }
 
-  private owner(): pulumi.Output<AddonOwner> {
-    const { id, stack, component, kubeconfig } = this.cluster;
-    const owner = `${stack}/${this.plan.name}`;
-    return id.apply((clusterId) => ({ clusterId, owner, component, storedKubeconfig: kubeconfig !== undefined }));
+  /**
+   * Follows all else, so it runs first, and starts a chart's delete hooks. A manifest has it too, with nothing to do.
+   * Otherwise Pulumi would delete it, and so run those hooks, when a chart becomes a manifest.
+   */
+  begin(after: Resources): Command {
+    const { cluster, plan, parent } = this;
+    const { chart, timeoutSeconds } = plan;
+    const inputsFor = ({ ref, finishedHooks }: ChartPlan): CommandArgs => {
+      const hooks = deleteHooksOf(finishedHooks).map(refTo);
+      const task = addonOwner(cluster, plan).apply(
+        (owner): Task => ({ do: "uninstall-release", ...owner, record: ref, hooks }),
+      );
+      return { ...runnerInputs({ cluster, task, timeoutSeconds }), delete: "uninstall-release" };
+    };
+    return new Command(`${this.name}/uninstall`, chart ? inputsFor(chart) : {}, { parent, dependsOn: [...after] });
   }
 
   /** The runner starts only where a CRD waits for this Service. Afterwards the texts stay in the state, and show no change. */

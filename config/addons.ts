@@ -2,7 +2,7 @@ import * as z from "zod";
 import { BUILT_INS, OWN_SETTINGS } from "../addons/table";
 import { nearest } from "../errors/wording";
 import { DAEMON_SET_MODES, NO_PLACEMENT } from "../transforms/placement";
-import { CHART_SETTINGS } from "./charts";
+import { CHART_SETTINGS, chartProblems } from "./charts";
 import { type Draft, isGiven } from "./draft";
 import { patchSchema } from "./patches";
 import { placementSchema } from "./placement";
@@ -22,7 +22,10 @@ function isManifestLocation(text: string): boolean {
 }
 
 const addonSchema = section({
-  manifest: textWhere(isManifestLocation, "give a file, a folder, or an https URL with no password in it").optional(),
+  manifest: textWhere(
+    isManifestLocation,
+    "give a file, a folder, or an https URL with no password in it; a chart goes in chart",
+  ).optional(),
   kustomize: matching(/\S/, "give the folder that holds a kustomization.yaml").optional(),
   ...CHART_SETTINGS,
   sha256: matching(/^[0-9a-f]{64}$/i, "give the 64 hexadecimal digits that sha256sum prints")
@@ -62,6 +65,9 @@ const CHANGING_KEYS: readonly string[] = [
   "sharedFields",
   ...Object.keys(OWN_SETTINGS),
 ];
+
+const SOURCE_KEYS = ["manifest", "chart", "kustomize"] as const;
+const PIN = "cluster-addons pin";
 
 /** These name the other parts of a stack, in owner marks and resource names. */
 const RESERVED_NAMES = ["cluster", "edge", "https"];
@@ -106,20 +112,29 @@ export function addonProblems({ addons }: SettingsDraft, needed: readonly string
   ];
 }
 
-function* sourceProblems(name: string, { manifest, sha256, version, namespace }: AddonDraft): Generator<Problem> {
+function* sourceProblems(name: string, entry: AddonDraft): Generator<Problem> {
+  const { manifest, sha256, version, namespace } = entry;
   const builtIn = BUILT_INS.get(name);
+  const sources = SOURCE_KEYS.filter((key) => isGiven(entry[key]));
   if (RESERVED_NAMES.includes(name)) yield { path: [], fix: `rename it: ${name} names another part of the stack` };
-  if (!builtIn && !isGiven(manifest)) {
+  if (sources.length > 1) yield { path: [], fix: `keep only one of ${sources.join(", ")}` };
+  if (!builtIn && sources.length === 0) {
     const names = [...BUILT_INS.keys()];
     const guess = nearest(name, names);
-    yield { path: [], fix: guess ? `did you mean ${guess}?` : `give its manifest; built in are ${names.join(", ")}` };
+    yield {
+      path: [],
+      fix: guess ? `did you mean ${guess}?` : `give its manifest, chart or kustomize; built in are ${names.join(", ")}`,
+    };
   }
   if (manifest && isUrl(manifest) && !isGiven(sha256)) {
-    yield { path: ["sha256"], fix: "give the file's sha256: every download is pinned" };
+    yield { path: ["sha256"], fix: `give the file's sha256: every download is pinned. ${PIN} prints it` };
   }
-  if (builtIn && version && !builtIn.pins.has(version) && !isGiven(manifest) && !isGiven(sha256)) {
+  if (isGiven(entry.kustomize) && isGiven(sha256))
+    yield { path: ["sha256"], fix: "remove it: a kustomization has none" };
+  yield* chartProblems(name, entry);
+  if (builtIn && version && !builtIn.pins.has(version) && sources.length === 0 && !isGiven(sha256)) {
     const pinned = [...builtIn.pins.keys()].join(" or ");
-    yield { path: ["version"], fix: `use ${pinned}, or also give that release's sha256` };
+    yield { path: ["version"], fix: `use ${pinned}, or also give that release's sha256, which ${PIN} prints` };
   }
   if (builtIn && isGiven(namespace) && namespace !== builtIn.namespace) {
     yield { path: ["namespace"], fix: `remove it: ${name}'s manifest fixes the namespace as ${builtIn.namespace}` };

@@ -42,7 +42,8 @@ function isAboutContent({ code, path }: z.core.$ZodIssue): boolean {
   return path.length > 0 || (code !== "invalid_type" && code !== "invalid_value");
 }
 
-const SECRET_PATH = /^kubeconfig|^https\.acme\.(secrets|externalAccountBinding)|^(https|edge)\..*Bundle$/;
+const SECRET_PATH =
+  /^kubeconfig|^https\.acme\.(secrets|externalAccountBinding)|^(https|edge)\..*Bundle$|^addons\.[^.]+\.secretValues/;
 const LONGEST_VALUE = 80;
 
 export function formatPath(path: readonly PropertyKey[]): string {

@@ -5,6 +5,8 @@ import { groupKind, type KubeObject } from "./object";
 
 /** CRDs outlive the stack, so their mark names no stack. It holds the add-on's version. */
 export const RELEASE_ANNOTATION = "cluster-addons/release";
+/** Starts that mark where the version is a chart's, whose numbers need not be those of its program. */
+export const CHART_RELEASE = "chart@";
 
 export function servedVersions(crd: KubeObject): string[] {
   return listAt(crd, "spec", "versions")

@@ -1,4 +1,4 @@
-/** From settings to everything that a stack will create. Only loading the manifests does any I/O. */
+/** From settings to everything that a stack will create. Only loading the manifests and charts does any I/O. */
 
 import { certManager } from "../addons/cert-manager";
 import { type Needs, PHASES } from "../addons/descriptor";
@@ -13,6 +13,8 @@ import { loadSource, sourceOf } from "../sources/source";
 import type { Store } from "../sources/store";
 import { type AddonPlan, finishedObjects, type LoadedAddon, planAddon } from "./addon/addon-plan";
 import { bringsGatewayApi, inOrder } from "./addon/order";
+import { type ChartCluster, emptyCluster } from "./chart/chart-cluster";
+import { loadCharts, type NamedSettings } from "./chart/load-charts";
 import { refuseDuplicates } from "./duplicates";
 import { type EdgePlan, edgeObjects, edgeWarnings, planEdge } from "./edge/edge-plan";
 import { withServiceLbTolerations } from "./edge/service-lb-tolerations";
@@ -36,17 +38,34 @@ export interface Plan {
   readonly warnings: readonly string[];
 }
 
-export async function loadPlan(settings: Settings, owner: Owner, store: Store, scopes?: ScopeLookup): Promise<Plan> {
+export async function loadPlan(
+  settings: Settings,
+  owner: Owner,
+  store: Store,
+  scopes?: ScopeLookup,
+  openCluster: () => Promise<ChartCluster> = async () => emptyCluster(),
+): Promise<Plan> {
   const listed = Object.keys(settings.addons).filter((name) => settings.addons[name] !== false);
   // Sorted, because Pulumi hands maps over sorted and a stack file does not.
   const names = [...new Set([...listed, ...neededAddons(settings)])].sort();
-  const loaded = names.map(async (name): Promise<LoadedAddon> => {
+  const entries = names.map((name): NamedSettings => {
     const entry = settings.addons[name];
-    const own = typeof entry === "object" ? entry : {};
-    const source = sourceOf(name, own);
-    return { name, settings: own, source, ...(await loadSource(source, store)) };
+    return { name, settings: typeof entry === "object" ? entry : {} };
   });
-  return planStack(settings, owner, await withScopes(await allOrRefuse(loaded), scopes));
+  const isChart = (entry: NamedSettings): boolean => entry.settings.chart !== undefined;
+  const plain = await allOrRefuse(entries.filter((entry) => !isChart(entry)).map((entry) => loadPlain(entry, store)));
+  const others = plain.flatMap(({ manifest }) => manifest.map(({ object }) => object));
+  const context = { owner, adopts: settings.adopt, store, now: new Date() };
+  const charts = entries.some(isChart)
+    ? await loadCharts(entries.filter(isChart), others, { ...context, cluster: await openCluster() })
+    : [];
+  const loaded = names.map((name) => named([...plain, ...charts], name));
+  return planStack(settings, owner, await withScopes(loaded, scopes));
+}
+
+async function loadPlain({ name, settings }: NamedSettings, store: Store): Promise<LoadedAddon> {
+  const source = sourceOf(name, settings);
+  return { name, settings, source, ...(await loadSource(source, store)) };
 }
 
 export function planStack(settings: Settings, owner: Owner, loaded: readonly LoadedAddon[]): Plan {

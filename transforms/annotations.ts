@@ -1,6 +1,6 @@
 /** The annotations that mark an object as ours, and that tell Pulumi's provider how to write it. */
 
-import { RELEASE_ANNOTATION } from "../kube/crds";
+import { CHART_RELEASE, RELEASE_ANNOTATION } from "../kube/crds";
 import { fieldsAt, valueAt } from "../kube/fields";
 import { JOB, podSpecPath } from "../kube/kinds";
 import {
@@ -56,6 +56,7 @@ export function forceConflicts(object: KubeObject): KubeObject {
   return isBareNamespace(object) ? object : annotate(object, { [FORCE_ANNOTATION]: "true" });
 }
 
-export function markCrd(crd: KubeObject, { version }: { readonly version?: string }): KubeObject {
-  return annotate(crd, { [RELEASE_ANNOTATION]: version ?? "unversioned" });
+export function markCrd(crd: KubeObject, source: { readonly version?: string }): KubeObject {
+  const version = source.version ?? "unversioned";
+  return annotate(crd, { [RELEASE_ANNOTATION]: "record" in source ? CHART_RELEASE + version : version });
 }

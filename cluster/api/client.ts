@@ -29,6 +29,8 @@ export type ClusterReader = Pick<
   | "pages"
   | "isNamespaced"
   | "versionsServing"
+  | "apiVersions"
+  | "kindsIn"
   | "definitionOf"
   | "logTail"
   | "serverVersion"
@@ -90,6 +92,19 @@ export class Client {
     const versions = listed.flatMap((version) => textAt(version, "groupVersion") ?? []);
     const served = await Promise.all(versions.map((version) => this.discover({ apiVersion: version, kind })));
     return versions.filter((_, index) => served[index]);
+  }
+
+  /** Every version of every group. */
+  async apiVersions(): Promise<string[]> {
+    const versions = listAt(await this.read("/apis"), "groups").flatMap((group) => listAt(group, "versions"));
+    return ["v1", ...versions.flatMap((version) => textAt(version, "groupVersion") ?? [])];
+  }
+
+  /** Without the kinds of subresources. */
+  async kindsIn(apiVersion: string): Promise<string[]> {
+    return listAt(await this.read(rootOf(apiVersion)), "resources")
+      .filter((resource) => !textAt(resource, "name")?.includes("/"))
+      .flatMap((resource) => textAt(resource, "kind") ?? []);
   }
 
   /** The CRD behind a kind, if it has one. */
@@ -204,7 +219,7 @@ export class Client {
       const preferred = textAt(await this.read(`/apis/${apiVersion.slice(0, -1)}`), "preferredVersion", "groupVersion");
       return preferred ? this.discover({ apiVersion: preferred, kind }) : undefined;
     }
-    const root = apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+    const root = rootOf(apiVersion);
     const answer = this.discovery.get(root) ?? this.read(root);
     this.discovery.set(root, answer);
     let served: Served | undefined;
@@ -220,6 +235,10 @@ export class Client {
       if (!served) this.discovery.delete(root);
     }
   }
+}
+
+function rootOf(apiVersion: string): string {
+  return apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
 }
 
 /** Its earlier pages are of a state that the server no longer has, so the wait around it must start it again. */

@@ -1,12 +1,13 @@
 /** A chart's present revision, in a Secret in its namespace. The program writes it, and the runner reads it. */
 import { promisify } from "node:util";
 import { brotliCompress, brotliDecompress, constants } from "node:zlib";
-import * as z from "zod";
 import { Failure } from "../../errors/failure";
 import { textAt } from "../../kube/fields";
 import { annotationOf, type KubeObject, nameOf, type ObjectRef } from "../../kube/object";
-import type { Revision } from "../../sources/chart/chart";
+import { type ChartRecord, type RecordContent, type RecordRef, type Stage, stageSchema } from "../../plan/chart/record";
 import type { Client, ClusterReader } from "../api/client";
+
+export { type ChartRecord, type RecordContent, type RecordRef, recordRefSchema, type Stage } from "../../plan/chart/record";
 
 const TYPE = "cluster-addons/chart-revision";
 const FORMAT = 1;
@@ -17,28 +18,6 @@ const STAGE = "cluster-addons/stage";
 const LARGEST_BYTES = 1_000_000;
 /** CRDs repeat themselves at long distances, which gzip's window misses. */
 const COMPRESSION = { params: { [constants.BROTLI_PARAM_QUALITY]: 5, [constants.BROTLI_PARAM_LGWIN]: 24 } };
-
-export const recordRefSchema = z.object({ namespace: z.string(), release: z.string() });
-
-export type RecordRef = z.output<typeof recordRefSchema>;
-
-/** How far a revision's hooks have come. From `uninstalling` on, the add-on is really going. */
-const stageSchema = z.enum(["new", "pre-hooks-done", "post-hooks-done", "uninstalling", "pre-delete-done"]);
-
-export type Stage = z.output<typeof stageSchema>;
-
-export interface RecordContent {
-  readonly revision: Revision;
-  /** The revision's hooks as they are to be created: with their namespace, patches, placement and registry. */
-  readonly finishedHooks: readonly KubeObject[];
-}
-
-export interface ChartRecord extends RecordContent {
-  /** Random, and new whenever the content is. */
-  readonly id: string;
-  readonly owner: string;
-  readonly stage: Stage;
-}
 
 export function secretOf({ namespace, release }: RecordRef): ObjectRef {
   return { apiVersion: "v1", kind: "Secret", namespace, name: `cluster-addons.chart.${release}` };
@@ -97,4 +76,9 @@ export async function encodeRecord(ref: RecordRef, { id, owner, stage, ...conten
 
 export function setStage(client: Client, ref: RecordRef, stage: Stage): Promise<void> {
   return client.patch(secretOf(ref), { metadata: { annotations: { [STAGE]: stage } } });
+}
+
+/** Leaves the record's ID, owner and stage as they are. */
+export async function rewriteContent(client: Client, ref: RecordRef, record: ChartRecord): Promise<void> {
+  await client.patch(secretOf(ref), { data: (await encodeRecord(ref, record)).data });
 }

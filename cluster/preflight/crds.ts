@@ -1,6 +1,6 @@
 /** Which of an add-on's CRDs may be applied over what the cluster has. Pure; the preflight and the action both ask. */
 import semver from "semver";
-import { RELEASE_ANNOTATION, servedVersions } from "../../kube/crds";
+import { CHART_RELEASE, RELEASE_ANNOTATION, servedVersions } from "../../kube/crds";
 import { listAt, textAt, textsAt, valueAt } from "../../kube/fields";
 import { CRD, GATEWAY_API_GROUP } from "../../kube/kinds";
 import { annotationOf, groupKind, type KubeObject } from "../../kube/object";
@@ -83,6 +83,9 @@ function versionOf(crd: KubeObject | undefined, annotation: string): semver.SemV
 
 function isDowngrade({ wanted, live }: CrdPair): boolean {
   const annotation = annotationOf(wanted, BUNDLE_VERSION) ? BUNDLE_VERSION : RELEASE_ANNOTATION;
+  const isChart = (crd: KubeObject | undefined): boolean =>
+    annotationOf(crd, annotation)?.startsWith(CHART_RELEASE) === true;
+  if (isChart(wanted) !== isChart(live)) return false;
   const [planned, present] = [versionOf(wanted, annotation), versionOf(live, annotation)];
   return planned !== null && present !== null && semver.lt(planned, present);
 }

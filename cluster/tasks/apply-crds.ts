@@ -10,14 +10,18 @@ import { fingerprintOf, withFingerprint } from "../../kube/fingerprint";
 import { CRD } from "../../kube/kinds";
 import { groupKind, nameOf, type ObjectRef, refTo } from "../../kube/object";
 import { about, allOf, failed, ready, type Verdict } from "../../kube/verdict";
+import { type ChartSource, chartSourceSchema } from "../../plan/chart/record";
+import { manifestOf } from "../../plan/chart/rendered-objects";
 import { settleObjects } from "../../plan/namespaces";
 import { applyPatches } from "../../plan/patches";
+import type { ManifestObject } from "../../sources/manifest";
 import type { Source } from "../../sources/source";
 import { loadManifest, sourceSchema } from "../../sources/source";
 import type { Store } from "../../sources/store";
 import { markCrd } from "../../transforms/annotations";
 import type { Client, ClusterReader } from "../api/client";
 import { getAll } from "../api/get-all";
+import { readRecord } from "../chart/record";
 import { REFRESH_REMEDY } from "../objects/drift/drift";
 import { crdSharingOf, leaving } from "../objects/drift/shared-fields";
 import { crdEditor } from "../objects/drift/stack-drift";
@@ -33,7 +37,7 @@ export const applyCrdsTask = defineTask({
   role: "action",
   schema: z.object({
     do: z.literal("apply-crds"),
-    source: sourceSchema,
+    source: z.union([sourceSchema, chartSourceSchema]),
     digest: z.string(),
     /** Each CRD's name and served versions, for `review`. */
     crds: z.array(z.string()),
@@ -49,8 +53,9 @@ export const applyCrdsTask = defineTask({
 });
 
 export interface CrdsTask {
-  readonly source: Source;
+  readonly source: Source | ChartSource;
   readonly digest: string;
+  readonly crds?: readonly string[];
   readonly patches?: readonly Patch[];
   readonly adopt?: boolean;
   readonly takesFields?: boolean;
@@ -60,9 +65,13 @@ export interface CrdsTask {
 export async function applyCrds(session: Session, store: Store, task: CrdsTask): Promise<string[]> {
   const { client, wait } = session;
   const { source, digest, patches = [], adopt, takesFields } = task;
-  const manifest = (await loadManifest(source, store)).filter(({ object }) => travelsWithCrds(object));
+  const manifest = (await loadObjects(session, store, source)).filter(({ object }) => travelsWithCrds(object));
   const given = settleObjects(source.addon, manifest, undefined, []);
-  const crds = applyPatches(`addons.${source.addon}`, given, patches).map((crd) => markCrd(crd, source));
+  // A chart's CRDs come in two steps.
+  const names = task.crds?.map((line) => line.split(" ")[0]);
+  const crds = applyPatches(`addons.${source.addon}`, given, patches)
+    .filter(({ metadata }) => names?.includes(metadata.name) ?? true)
+    .map((crd) => markCrd(crd, source));
   if (digestOf(crds) !== digest) {
     throw new Failure(
       "bad-input",
@@ -85,6 +94,16 @@ export async function applyCrds(session: Session, store: Store, task: CrdsTask):
   const awaited = [...apply, ...keep].filter((object) => groupKind(object) === CRD).map(refTo);
   await awaitEstablished(session, subject, awaited, apply.map(nameOf));
   return awaited.map(({ name }) => name);
+}
+
+async function loadObjects(
+  { client, wait }: Session,
+  store: Store,
+  source: CrdsTask["source"],
+): Promise<ManifestObject[]> {
+  if (!("record" in source)) return loadManifest(source, store);
+  const record = await wait.retry(`the record of ${source.addon}`, () => readRecord(client, source.record));
+  return record ? manifestOf(record.revision) : [];
 }
 
 /**

@@ -11,6 +11,7 @@ import { forgetAttempt } from "../chart/hook-progress";
 import { nameLeftovers, removeLeftovers } from "../chart/hook-removal";
 import { runHooks } from "../chart/hooks";
 import { type RecordRef, readRecord, recordRefSchema, type Stage, secretOf, setStage } from "../chart/record";
+import { releaseFinding } from "../chart/release-status";
 import type { Session } from "../wait/session";
 import { defineTask } from "./descriptor";
 
@@ -57,7 +58,7 @@ export const dropRecordTask = defineTask({
   role: "teardown",
   schema: teardownSchema.extend({ do: z.literal("drop-record") }),
   run: dropRecord,
-  status: "none",
+  status: async ({ client }, { record }) => [releaseFinding(record, await readRecord(client, record), new Date())],
 });
 
 async function runEvent(session: Session, { record: ref, revision, event }: z.output<typeof runSchema>): Promise<void> {

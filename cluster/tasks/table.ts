@@ -10,6 +10,7 @@ import { claimTask, releaseClaimsTask } from "./claims";
 import type { BoundTask } from "./descriptor";
 import { guardDeletionTask, reportDriftTask, requireClusterTask } from "./guards";
 import { dropRecordTask, runHooksTask, uninstallReleaseTask } from "./hooks";
+import { retireHelmReleaseTask } from "./retire-helm-release";
 import { issueCertificateTask, passGateTask, proveHttpsTask } from "./site-checks";
 import { awaitChallengesTask, awaitReleaseTask, dropFinalizersTask, releaseClassTask } from "./teardown";
 import { rearmCrdsTask, releaseServiceTask, stopAddonTask } from "./uninstall";
@@ -36,6 +37,7 @@ const TASKS = [
   releaseServiceTask,
   reportDriftTask,
   requireClusterTask,
+  retireHelmReleaseTask,
   runHooksTask,
   stopAddonTask,
   uninstallReleaseTask,

@@ -4,7 +4,9 @@ import { fitForAks } from "../../azure/aks-objects";
 import type { AddonSettings, SharedFields } from "../../config/addons";
 import type { Patch } from "../../config/patches";
 import type { Settings } from "../../config/settings";
+import { Failure } from "../../errors/failure";
 import { travelsWithCrds } from "../../kube/crds";
+import { digestOf } from "../../kube/digest";
 import { textAt } from "../../kube/fields";
 import { API_SERVICE, CRD, crdFor, GATEWAY_API_GROUP, isCustom, podSpecPath } from "../../kube/kinds";
 import type { Owner } from "../../kube/marks";
@@ -16,6 +18,10 @@ import { claim, forceConflicts, leaveWaitingToChecks, markCrd } from "../../tran
 import { pullAt, pullFrom } from "../../transforms/images";
 import { forDaemonSets, type Placement, place, placeCustomPods } from "../../transforms/placement";
 import { replicate } from "../../transforms/replicas";
+import { type ChartPlan, chartWarnings, settledHooks } from "../chart/chart-plan";
+import { ChartLandings } from "../chart/landings";
+import type { ChartSource } from "../chart/record";
+import type { RevisedRelease } from "../chart/revision";
 import { settleObjects, withNamespaces } from "../namespaces";
 import { applyPatches, isTarget, requireFlags } from "../patches";
 import { otherForms } from "../scopes";
@@ -26,14 +32,17 @@ import { defaultImageWarnings, placementWarnings, refuseBadPodsOf } from "./plac
 export interface LoadedAddon {
   readonly name: string;
   readonly settings: AddonSettings;
-  readonly source: Source;
+  readonly source: Source | ChartSource;
   readonly manifest: readonly ManifestObject[];
   readonly skippedHooks?: readonly KubeObject[];
+  readonly chart?: RevisedRelease;
 }
 
 export interface AddonPlan {
   readonly name: string;
-  readonly source: Source;
+  readonly source: Source | ChartSource;
+  /** Absent for a manifest, and for an existing add-on. */
+  readonly chart?: ChartPlan;
   readonly namespace?: string;
   readonly dependsOn: readonly string[];
   readonly timeoutSeconds: number;
@@ -87,16 +96,26 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
   const hooks = settings.existing
     ? []
     : skippedHooks.map((hook) => ({ ...hook, metadata: { namespace, ...hook.metadata } }));
-  const objects = settings.existing ? [] : customise(name, given, hooks, settings, stack);
+  const chart = settings.existing ? undefined : loaded.chart;
+  const chartHooks = chart ? settledHooks(name, chart, namespace, stack.crds) : [];
+  const objects = settings.existing ? [] : customise(name, given, [...hooks, ...chartHooks], settings, stack);
+  if (chart) refuseUnfitChart(name, given, stack.crds);
   const crds = objects.filter(travelsWithCrds);
   const phaseOf = (object: KubeObject): Phase => builtIn?.phaseOf?.(object) ?? usualPhaseOf(object, crds);
   const givenCrds = given.filter(travelsWithCrds);
   const { imageRegistry } = stack.settings;
   const placing: PlacingContext = { addon: name, settings, placement, crds: stack.crds };
   refuseBadPodsOf(objects, placing);
+  const fit = (object: KubeObject): KubeObject => {
+    const pulled = pullAt(pullFrom(object, imageRegistry), customImagesOf(object, placing), imageRegistry);
+    return placed(stack.settings.cluster.aks ? fitForAks(pulled) : pulled, placing);
+  };
+  const finishHooks = (): KubeObject[] =>
+    applyPatches(`addons.${name}`, chartHooks, settings.patches ?? [], [...given, ...objects]).map(fit);
   return {
     name,
     source,
+    chart: chart && { ...chart, finishedHooks: finishHooks() },
     namespace: namespace ?? mainNamespace(given),
     dependsOn: settings.dependsOn ?? [],
     timeoutSeconds: settings.timeoutSeconds ?? stack.settings.timeoutSeconds,
@@ -120,19 +139,24 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
     finish: (object) => {
       if (travelsWithCrds(object)) return markCrd(object, source);
       const adjusted = builtIn?.adjust?.(object, stack.needs) ?? object;
-      const pulled = pullAt(pullFrom(adjusted, imageRegistry), customImagesOf(adjusted, placing), imageRegistry);
-      const fitted = stack.settings.cluster.aks ? fitForAks(pulled) : pulled;
-      const ours = claim(leaveWaitingToChecks(placed(fitted, placing)), stack.owner, name);
+      const ours = claim(leaveWaitingToChecks(fit(adjusted)), stack.owner, name);
       return settings.adopt ? forceConflicts(ours) : ours;
     },
     warnings: [
       ...(builtIn?.warning ? [builtIn.warning] : []),
       ...(settings.existing ? [] : manifest.flatMap(({ warnings }) => warnings ?? [])),
       ...skippedHookWarnings(name, hooks),
+      ...(chart ? chartWarnings(name, settings.releaseName, chart) : []),
       ...placementWarnings(objects, placing),
       ...defaultImageWarnings(objects, imageRegistry),
     ],
   };
+}
+
+function refuseUnfitChart(name: string, objects: readonly KubeObject[], crds: readonly KubeObject[]): void {
+  const shortcoming = BUILT_INS.get(name)?.checkChart?.(objects, crds);
+  if (shortcoming)
+    throw new Failure("bad-input", `The chart of ${name} ${shortcoming.problem}.`, `${shortcoming.fix}.`);
 }
 
 function placed(object: KubeObject, context: PlacingContext): KubeObject {
@@ -173,6 +197,14 @@ export function lastingObjects({ existingObjects }: AddonPlan): KubeObject[] {
 /** An add-on's objects as they are applied, in order. */
 export function finishedObjects(addon: AddonPlan, phases: readonly Phase[] = PHASES): KubeObject[] {
   return phases.flatMap((phase) => addon.objectsIn(phase).map(addon.finish));
+}
+
+/** Changes when the objects do. A short secret could be found from its object's digest, so the revision's number stands in for that. */
+export function publicDigest({ chart, finish }: AddonPlan, objects: readonly KubeObject[]): string {
+  const landings = new ChartLandings(chart?.revision.secretFields ?? []);
+  return digestOf(
+    objects.map((object) => (landings.fieldsOf(object).length > 0 ? chart?.revision.number : finish(object))),
+  );
 }
 
 function mainNamespace(objects: readonly KubeObject[]): string | undefined {

@@ -3,6 +3,8 @@ import type { Finalizers, Phase } from "../../addons/descriptor";
 import { valueAt } from "../../kube/fields";
 import { JOB } from "../../kube/kinds";
 import { groupKind, type KubeObject, type ObjectRef, refTo } from "../../kube/object";
+import { type ChartPlan, isFromCrdsFolder } from "../chart/chart-plan";
+import { type EventHooks, eventsOf, type Moment } from "../chart/events";
 import { type AddonPlan, lastingObjects } from "./addon-plan";
 import { heldBackBy } from "./held-back";
 
@@ -25,7 +27,7 @@ export interface Proofs {
 /** A `name` or a `phase` is part of a URN, and so never changes. */
 export type Step =
   /** Large CRDs take the API server many seconds, so the steps up to `await-crds` run beside this one. */
-  | { readonly kind: "start-crds" }
+  | { readonly kind: "start-crds"; readonly name: "crds" | "crds-folder"; readonly crds: readonly KubeObject[] }
   | { readonly kind: "await-crds" }
   /** With `caFrom`, the webhooks are created with the CA that the check of that name has found. */
   | {
@@ -45,6 +47,10 @@ export type Step =
   | { readonly kind: "check-existing"; readonly objects: readonly ObjectRef[]; readonly proofs: Proofs }
   /** Deletes the Jobs of an install that is being adopted, since a Job's pod cannot be changed. */
   | { readonly kind: "clear-jobs" }
+  /** Stores a chart's revision. At teardown, it runs the post-delete hooks. */
+  | { readonly kind: "record"; readonly chart: ChartPlan }
+  | ({ readonly kind: "hooks"; readonly chart: ChartPlan } & EventHooks)
+  | { readonly kind: "retire-helm-release"; readonly chart: ChartPlan; readonly uid: string }
   /** These do nothing until teardown. */
   | { readonly kind: "stop-addon" }
   | { readonly kind: "drop-finalizers"; readonly finalizers: Finalizers };
@@ -54,7 +60,7 @@ export function isJob(object: KubeObject): boolean {
 }
 
 export function stepsOf(addon: AddonPlan): Step[] {
-  const { name, namespace, webhookSecret, finalizers } = addon;
+  const { name, namespace, webhookSecret, finalizers, chart } = addon;
   const probe = addon.probe === undefined ? undefined : { addon: addon.probe, namespace: namespace ?? "" };
   if (addon.mode === "existing") {
     return [{ kind: "check-existing", objects: lastingObjects(addon).map(refTo), proofs: { probe } }];
@@ -91,8 +97,7 @@ export function stepsOf(addon: AddonPlan): Step[] {
     .map(refTo);
 
   const install: Step[] = [
-    { kind: "start-crds" },
-    apply("namespaces"),
+    ...openingSteps(addon, apply("namespaces")),
     // This comes early, and so runs late at teardown, when the controller and its webhooks are gone.
     ...(finalizers ? [{ kind: "drop-finalizers", finalizers } as const] : []),
     { kind: "apply", phase: "config", objects: config.filter((object) => !addon.awaitsKindOf(object)) },
@@ -113,6 +118,7 @@ export function stepsOf(addon: AddonPlan): Step[] {
   const installed = install.flatMap((step) => (step.kind === "apply" ? step.objects : []));
   return [
     ...install,
+    ...hookSteps(chart, "post"),
     check("ready", name, installed, {
       probe,
       lease,
@@ -121,5 +127,27 @@ export function stepsOf(addon: AddonPlan): Step[] {
     }),
     apply("resources"),
     check("resources", `the custom resources of ${name}`, addon.objectsIn("resources")),
+    ...(chart?.adopted ? [{ kind: "retire-helm-release", chart, uid: chart.adopted } as const] : []),
   ];
+}
+
+/** A hook may need the CRDs in `crds/`, and may have to run before those in the templates change. */
+function openingSteps({ chart, objectsIn }: AddonPlan, namespaces: Step): Step[] {
+  const crds = objectsIn("crds");
+  if (!chart) return [{ kind: "start-crds", name: "crds", crds }, namespaces];
+  const inFolder = crds.filter((crd) => isFromCrdsFolder(chart, crd));
+  const hooks = hookSteps(chart, "pre");
+  return [
+    namespaces,
+    { kind: "record", chart },
+    { kind: "start-crds", name: "crds-folder", crds: inFolder },
+    ...(hooks.length > 0 ? [{ kind: "await-crds" } as const, ...hooks] : []),
+    { kind: "start-crds", name: "crds", crds: crds.filter((crd) => !inFolder.includes(crd)) },
+  ];
+}
+
+function hookSteps(chart: ChartPlan | undefined, moment: Moment): Step[] {
+  if (!chart) return [];
+  const events = eventsOf(chart.revision, chart.finishedHooks).filter((event) => event.moment === moment);
+  return events.map((event) => ({ kind: "hooks", chart, ...event }));
 }

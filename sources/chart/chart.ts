@@ -58,6 +58,8 @@ export interface Revision extends Rendering {
   readonly number: number;
   /** An adoption runs no hook. */
   readonly event: "install" | "upgrade" | "adoption";
+  /** What the templates were told. */
+  readonly isUpgrade: boolean;
   readonly release: string;
   readonly chart: ChartFacts;
   /** A digest of the chart, the values, the release's name and its namespace. */

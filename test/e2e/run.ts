@@ -82,7 +82,7 @@ async function main(): Promise<number> {
   });
   const core = values.core ? CORE.map((name) => `test/e2e/${name}${SUFFIX}`) : [];
   const queue = testFiles([...core, ...positionals]);
-  await prepareTools({ envoy: true, dns01: true, workflows: true });
+  await prepareTools({ envoy: true, dns01: true, workflows: true, renderers: true });
 
   const { TEST_RESULTS } = process.env;
   const reports = TEST_RESULTS ? resolve(TEST_RESULTS) : mkdtempSync(join(tmpdir(), "e2e-reports-"));

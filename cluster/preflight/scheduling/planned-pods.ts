@@ -8,6 +8,8 @@ import { podSpecPath } from "../../../kube/kinds";
 import { type KubeObject, nameOf, type ObjectRef, refTo } from "../../../kube/object";
 import type { Live } from "../../../kube/views";
 import type { PlacedPods } from "../../../plan/addon/custom-pods";
+import type { ChartPlan } from "../../../plan/chart/chart-plan";
+import { dueEvents } from "../../../plan/chart/events";
 import type { SitePlan } from "../../../plan/site/site-plan";
 import type { Part, Plan } from "../../../plan/stack";
 import { argsOf } from "../../../transforms/containers";
@@ -53,6 +55,7 @@ export function plannedPods(plan: Plan, parts: readonly Part[]): PlannedPods[] {
       const placedBy = (placementSetting: string) => (pods: Unplaced) => ({ ...pods, part, placementSetting });
       return [
         ...objects.flatMap(workloadPods).map(placedBy(placementSetting)),
+        ...(addon?.chart ? hookPods(addon.chart) : []).map(placedBy(placementSetting)),
         ...(addon?.customPods ?? []).map(operatorPods).map(placedBy(placementSetting)),
         ...proxies.map(proxyPods).map(placedBy(edge?.controller?.placementSetting ?? placementSetting)),
         ...(site ? solverPods(site, parts) : []).map(placedBy(placementSetting)),
@@ -100,6 +103,12 @@ function workloadPods(object: KubeObject): Unplaced[] {
     default:
       return [pods];
   }
+}
+
+/** Those of the hooks that this run will start. A Job that an earlier run left does not spare them. */
+function hookPods({ revision, finishedHooks, stage }: ChartPlan): Unplaced[] {
+  const due = new Set(dueEvents(revision, finishedHooks, stage).flatMap(({ hooks }) => hooks));
+  return [...due].flatMap(workloadPods).map((pods) => ({ ...pods, name: `the hook ${pods.name}`, outcome: undefined }));
 }
 
 function ownerOf(pod: Live<"Pod">, kind: string): string | undefined {
