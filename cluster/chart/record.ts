@@ -7,7 +7,13 @@ import { annotationOf, type KubeObject, nameOf, type ObjectRef } from "../../kub
 import { type ChartRecord, type RecordContent, type RecordRef, type Stage, stageSchema } from "../../plan/chart/record";
 import type { Client, ClusterReader } from "../api/client";
 
-export { type ChartRecord, type RecordContent, type RecordRef, recordRefSchema, type Stage } from "../../plan/chart/record";
+export {
+  type ChartRecord,
+  type RecordContent,
+  type RecordRef,
+  recordRefSchema,
+  type Stage,
+} from "../../plan/chart/record";
 
 const TYPE = "cluster-addons/chart-revision";
 const FORMAT = 1;

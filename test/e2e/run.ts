@@ -7,6 +7,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { z } from "zod";
 import { prepareTools, runInSandbox } from "../sandbox";
+import { prepareRegistry } from "../sandbox/tools/registry";
 import { isSelected, skipMessage } from "../skips";
 import { hasTestData } from "../upstream";
 import { INSTALLS_VARIABLE, withInstalls } from "./library-installs";
@@ -83,6 +84,7 @@ async function main(): Promise<number> {
   const core = values.core ? CORE.map((name) => `test/e2e/${name}${SUFFIX}`) : [];
   const queue = testFiles([...core, ...positionals]);
   await prepareTools({ envoy: true, dns01: true, workflows: true, renderers: true });
+  await prepareRegistry();
 
   const { TEST_RESULTS } = process.env;
   const reports = TEST_RESULTS ? resolve(TEST_RESULTS) : mkdtempSync(join(tmpdir(), "e2e-reports-"));
