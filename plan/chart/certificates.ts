@@ -102,7 +102,7 @@ function linksIn(generated: Pki, supplied: Pki): string[] {
   ]);
 }
 
-function dayOf(time: string): string {
+export function dayOf(time: string): string {
   return time.slice(0, "2000-01-01".length);
 }
 

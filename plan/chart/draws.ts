@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { KubeObject } from "../../kube/object";
 import type { Rendering } from "../../sources/chart/chart";
-import { counterparts, isSecretData, type ObjectValue, valuesOf } from "./object-values";
+import { counterparts, type ObjectValue, valuesOf } from "./object-values";
 import { CLOCK_READING, drawnSpans, type Span } from "./random-parts";
 
 /** The same request, rendered twice. */
@@ -32,19 +32,16 @@ export function generatedIn({ first, second }: Draws): Generated[] {
         const words = wordsOf(value.text.slice(start, end));
         return words.length > 0 && words.every((word) => known.has(word));
       };
-      // A password may look like a reading of the clock, but not in both draws.
-      if (withoutClock(value.text) === withoutClock(other) && !isBareSecret(object, value)) return [];
-      const readings = [...value.text.matchAll(CLOCK_READING)].filter(([reading]) => /\D/.test(reading));
+      // A drawn number may look like a reading of the clock, but the other draw does not start as it does.
+      const readings = [...value.text.matchAll(CLOCK_READING)].filter(
+        ([reading]) => /\D/.test(reading) || other.includes(reading.slice(0, -4)),
+      );
       const isTime = ({ start, end }: Span): boolean =>
         readings.some(({ 0: reading, index }) => start < index + reading.length && index < end);
       const spans = drawnSpans(value.text, other).filter((span) => !isMoved(span) && !isTime(span));
       return spans.length > 0 ? [{ ...value, object, other, spans }] : [];
     });
   });
-}
-
-function isBareSecret(object: KubeObject, { path, text }: ObjectValue): boolean {
-  return isSecretData(object, path) && /^\d+$/.test(text);
 }
 
 export function withoutClock(text: string): string {

@@ -30,15 +30,19 @@ export function partsWithEarlier(value: Generated, earlier: string | undefined):
   return partsOf(value).map((drawn, at) => ({ of: value, drawn, earlier: found[at] }));
 }
 
-/** The text that each part keeps. A part that has no earlier text, and is no copy of one that has, is left out. */
-export function keep(parts: readonly Part[]): Map<Part, string> {
+/**
+ * The text that each part keeps. A part that has no earlier text, and is no copy of one that has, is left out.
+ * One that `isDerived` is kept only as a copy.
+ */
+export function keep(parts: readonly Part[], isDerived?: (part: Part) => boolean): Map<Part, string> {
+  const earlierOf = (part: Part): string | undefined => (isDerived?.(part) ? undefined : part.earlier);
   const replacements = new Map<string, string>();
   const kept = new Map<Part, string>();
-  const rank = ({ of, earlier }: Part): number =>
-    earlier === undefined ? 2 : isSecretData(of.object, of.path) ? 0 : 1;
+  const rank = (part: Part): number =>
+    earlierOf(part) === undefined ? 2 : isSecretData(part.of.object, part.of.path) ? 0 : 1;
   // An original is most likely in a Secret, and shorter than a text that has a copy of it.
   for (const part of parts.toSorted((a, b) => rank(a) - rank(b) || a.drawn.length - b.drawn.length)) {
-    const { drawn, earlier } = part;
+    const [drawn, earlier] = [part.drawn, earlierOf(part)];
     const copies = [...replacements].filter(
       ([from]) => from === drawn || (from.length >= DISTINCT_LENGTH && drawn.includes(from)),
     );

@@ -9,7 +9,10 @@ export interface Span {
 
 /** Two draws may agree on fewer characters by chance. */
 const SHORTEST_FIXED = 4;
+/** Between two drawn parts, they may agree on a whole group of a UUID. */
+const SHORTEST_GAP = 8;
 const LONGEST_CONTEXT = 64;
+const WORD = /^[A-Za-z0-9]*$/;
 const WORD_CHARACTER = /[A-Za-z0-9]/;
 export const PEM_BLOCK = /-----BEGIN ([A-Z ]+)-----[^-]+-----END \1-----/g;
 const LINE = new RegExp(`${PEM_BLOCK.source}|\\n|(?:(?!-----BEGIN ).|\\r)+|.`, "g");
@@ -38,10 +41,18 @@ function differences(first: string, second: string): Span[] {
     while (WORD_CHARACTER.test(first.charAt(end))) end++;
     if (start < SHORTEST_FIXED) start = 0;
     if (first.length - end < SHORTEST_FIXED) end = first.length;
-    if (last && start - last.end < SHORTEST_FIXED) start = spans.pop()?.start ?? start;
+    if (last && start - last.end < SHORTEST_GAP) start = spans.pop()?.start ?? start;
     spans.push({ start, end });
   }
-  return spans;
+  return spans.map((span) => withEdgeSigns(first, span));
+}
+
+/** Where signs are drawn too, both draws may start or end with the same ones. */
+function withEdgeSigns(text: string, { start, end }: Span): Span {
+  if (WORD.test(text.slice(start, end))) return { start, end };
+  const before = /[^A-Za-z0-9]*$/.exec(text.slice(Math.max(0, start - 2), start))?.[0] ?? "";
+  const after = /^[^A-Za-z0-9]*/.exec(text.slice(end, end + 2))?.[0] ?? "";
+  return { start: start - before.length, end: end + after.length };
 }
 
 function unequalPlaces(first: string, second: string): Span[] {
@@ -69,7 +80,8 @@ export function earlierParts(text: string, spans: readonly Span[], earlier: stri
     if (whole?.length === part.length) return whole;
     // A longer part may hold fixed text that the chart has dropped since, so a part of the drawn length comes first.
     return (
-      nextTo(fixed[at] ?? "", part, fixed[at + 1] ?? "", earlier) ?? (/^\S+$/.test(whole ?? "") ? whole : undefined)
+      nextTo(fixed[at] ?? "", part, fixed[at + 1] ?? "", earlier) ??
+      (/^\W*\S+\W*$/.test(whole ?? "") ? whole : undefined)
     );
   });
 }
@@ -96,7 +108,7 @@ function partsBetween([head = "", ...rest]: readonly string[], text: string): st
 
 /** The one part of `text` that is as long as `part`, and has the same text before it, or else after it. */
 function nextTo(before: string, part: string, after: string, text: string): string | undefined {
-  const body = `(?<![A-Za-z0-9])${/^[A-Za-z0-9]+$/.test(part) ? "[A-Za-z0-9]" : "."}{${part.length}}(?![A-Za-z0-9])`;
+  const body = WORD.test(part) ? `(?<![A-Za-z0-9])[A-Za-z0-9]{${part.length}}(?![A-Za-z0-9])` : `.{${part.length}}`;
   const patterns: string[] = [];
   for (let length = LONGEST_CONTEXT; length >= SHORTEST_FIXED; length /= 2) {
     if (before.trim()) patterns.push(`(?<=${literally(before.slice(-length))})${body}`);

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { mergeAt, textAt } from "../../kube/fields";
 import { groupKind, type KubeObject } from "../../kube/object";
-import { isConfig, valuesOf } from "./object-values";
+import { isConfig, type ObjectValue, valuesOf } from "./object-values";
 
 /** On a pod template: when its certificates were last renewed. Not every program reads a mounted file again. */
 export const RENEWED_ANNOTATION = "cluster-addons/certificates-renewed";
@@ -13,11 +13,16 @@ const RESTARTABLE = ["Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"];
 export function usedBy(object: KubeObject, configs: readonly KubeObject[]): KubeObject[] {
   if (isConfig(object) || groupKind(object).startsWith("CustomResourceDefinition.")) return [];
   const names = new Set(
-    [...valuesOf(object).values()]
-      .filter(({ path }) => path.some((step) => /secret|configMap|^(args|command|value)$/i.test(String(step))))
-      .flatMap(({ text }) => text.split(/[^-.a-z0-9]/)),
+    [...valuesOf(object).values()].filter(mayNameConfig).flatMap(({ text }) => text.split(/[^-.a-z0-9]/)),
   );
   return configs.filter(({ metadata }) => names.has(metadata.name));
+}
+
+/** A Service often has the name of a Secret, so an argument or a variable counts only if it says what it names. */
+function mayNameConfig({ path, place, text }: ObjectValue): boolean {
+  if (/secret|configMap/i.test(path.join("."))) return true;
+  const isSetting = path.some((step) => ["args", "command", "env"].includes(String(step)));
+  return isSetting && /secret|cert|config/i.test(place + text);
 }
 
 export function hasSameData(config: KubeObject, earlier: KubeObject | undefined): boolean {
