@@ -85,6 +85,9 @@ function taskLines(change: Change): string[] {
   if (runs(change, "apply-crds")) return crdLines(change);
   if (change.action === "delete") return [];
   if (runs(change, "clear-jobs")) return ["Deletes any Job of the same name that another tool made"];
+  if (runs(change, "retire-helm-release") && change.action !== "update") {
+    return ["Retires Helm's record of the release, so that Helm can no longer upgrade or uninstall it"];
+  }
   return runs(change, "copy-certificate") ? ["Reuses an existing certificate"] : [];
 }
 

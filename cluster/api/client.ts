@@ -115,8 +115,9 @@ export class Client {
     return this.get({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name });
   }
 
-  async logTail(pod: KubeObject, container: string, previous: boolean): Promise<string> {
-    const query = new URLSearchParams({ container, previous: String(previous), tailLines: "5", limitBytes: "4096" });
+  async logTail(pod: KubeObject, container: string, previous: boolean, lines = 5): Promise<string> {
+    const limits = { tailLines: String(lines), limitBytes: String(Math.max(4096, lines * 800)) };
+    const query = new URLSearchParams({ container, previous: String(previous), ...limits });
     return (await this.send({ method: "GET", path: `${await this.pathOf(refTo(pod))}/log?${query}` })).body;
   }
 

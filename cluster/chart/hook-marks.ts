@@ -5,7 +5,7 @@ import { isKept, isShared, OWNER_ANNOTATION } from "../../kube/marks";
 import { annotate, annotationOf, groupKind, type KubeObject } from "../../kube/object";
 import { isKind } from "../../kube/views";
 import { HOOK_ANNOTATION } from "../../plan/chart/hooks";
-import type { ChartRecord, RecordRef } from "./record";
+import type { ChartRecord, RecordRef } from "../../plan/chart/record";
 
 /** `<project>/<stack>/<add-on>`. It is not the owner mark, which would say that the object is in the stack's state. */
 const HOOK_OF = "cluster-addons/hook-of";

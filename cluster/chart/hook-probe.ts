@@ -10,7 +10,8 @@ import { type Trouble, troubleOf } from "../objects/pod-trouble";
 import { judgeJob } from "../objects/workload-judges";
 import { selectorOf } from "../objects/workload-pods";
 
-export const RERUN_REMEDY = "deal with the cause, and run the same command again, which runs the hook again.";
+const LOG_LINES = 20;
+const RERUN_REMEDY = "deal with the cause, and run the same command again, which runs the hook again.";
 
 /** A Job or a Pod must complete, and a CRD must be established. Any other kind only has to exist. */
 export function judgeHook(live: KubeObject): Verdict {
@@ -39,13 +40,14 @@ export function hookProbe(client: ClusterReader): (live: KubeObject, isLastLook:
     const trouble = troubleOf(pod);
     if (trouble?.log) {
       // The log of a pod that is being deleted may be gone already.
-      if (!lastCrash || !pod.metadata.deletionTimestamp) lastCrash = await withLog(client, pod, trouble);
+      if (!lastCrash || !pod.metadata.deletionTimestamp) lastCrash = await withLog(client, pod, trouble, LOG_LINES);
       return { words: lastCrash.words };
     }
     const container = pod.status?.containerStatuses?.find(({ state }) => state?.running)?.name;
     if (trouble || !container) return diagnosePod(client, pod);
     if (isOver && lastCrash) return { words: lastCrash.words };
-    return withLog(client, pod, { words: "running", log: isOver ? { container, previous: false } : undefined });
+    const log = isOver ? { container, previous: false } : undefined;
+    return withLog(client, pod, { words: "running", log }, LOG_LINES);
   }
   return async (live, isLastLook) => {
     const verdict = judgeHook(live);

@@ -1,10 +1,11 @@
 /** How far an attempt at an event's hooks has come. It is kept on the record, so that the run after a killed one goes on from there. */
 import { randomUUID } from "node:crypto";
 import { annotationOf } from "../../kube/object";
+import type { RecordRef } from "../../plan/chart/record";
 import type { HookEvent } from "../../sources/chart/chart";
 import type { Client } from "../api/client";
 import type { Release } from "./hook-marks";
-import { type RecordRef, secretOf } from "./record";
+import { secretOf } from "./record";
 
 /** `<record's ID> <event> <attempt's ID> <how many hooks have passed>` */
 const PROGRESS = "cluster-addons/hook-progress";

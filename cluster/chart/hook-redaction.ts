@@ -3,8 +3,8 @@ import { isUtf8 } from "node:buffer";
 import { fieldsAt } from "../../kube/fields";
 import { groupKind, type KubeObject } from "../../kube/object";
 import { withoutSecretsOf } from "../../plan/chart/landings";
+import type { RecordContent } from "../../plan/chart/record";
 import { PLACEHOLDER } from "../../plan/secret-text";
-import type { RecordContent } from "./record";
 
 /** Anything shorter is hidden only as a whole word, and only where the user gave it as a secret. */
 const SHORTEST_VALUE = 4;

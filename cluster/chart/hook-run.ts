@@ -77,6 +77,7 @@ export class HookRun {
       }
       const verdict = await this.start();
       if (verdict) return verdict;
+      if (!runsToCompletion(this.hook) && groupKind(this.hook) !== CRD) return ready("created");
       live = await this.find();
     }
     this.wasSeen = true;

@@ -7,14 +7,6 @@ import { annotationOf, type KubeObject, nameOf, type ObjectRef } from "../../kub
 import { type ChartRecord, type RecordContent, type RecordRef, type Stage, stageSchema } from "../../plan/chart/record";
 import type { Client, ClusterReader } from "../api/client";
 
-export {
-  type ChartRecord,
-  type RecordContent,
-  type RecordRef,
-  recordRefSchema,
-  type Stage,
-} from "../../plan/chart/record";
-
 const TYPE = "cluster-addons/chart-revision";
 const FORMAT = 1;
 /** `<project>/<stack>/<add-on>`. It is not the owner mark, which would say that the Secret is in the stack's state. */

@@ -17,9 +17,14 @@ export async function diagnosePod(client: ClusterReader, pod: Live<"Pod">): Prom
   return withLog(client, pod, troubleOf(pod) ?? { words: (await newestWarning(client, pod)) ?? startingWords(pod) });
 }
 
-/** Adds the pod's name, and the last log lines where the trouble points at a log. */
-export async function withLog(client: ClusterReader, pod: Live<"Pod">, trouble: Trouble): Promise<Trouble> {
-  const log = trouble.log ? `; ${await lastLines(client, pod, trouble.log)}` : "";
+/** Adds the pod's name, and the last log lines where the trouble points at a log. Given a count, each has a line of its own. */
+export async function withLog(
+  client: ClusterReader,
+  pod: Live<"Pod">,
+  trouble: Trouble,
+  count?: number,
+): Promise<Trouble> {
+  const log = trouble.log ? `; ${await lastLines(client, pod, trouble.log, count)}` : "";
   return { words: `pod ${pod.metadata.name}: ${trouble.words}${log}`, remedy: trouble.remedy };
 }
 
@@ -51,10 +56,12 @@ async function lastLines(
   client: ClusterReader,
   pod: Live<"Pod">,
   { container, previous }: NonNullable<Trouble["log"]>,
+  count: number | undefined,
 ): Promise<string> {
   try {
-    const lines = (await client.logTail(pod, container, previous)).trim().split("\n").join(" | ");
-    return lines ? `last log lines: ${lines}` : "it logged nothing";
+    const log = (await client.logTail(pod, container, previous, count)).trim();
+    if (!log) return "it logged nothing";
+    return `last log lines:${count ? `\n${log.replace(/^/gm, "  ")}` : ` ${log.replaceAll("\n", " | ")}`}`;
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     // The kubelet is often out of the API server's reach, which must not hide the trouble itself.

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { Failure } from "../../errors/failure";
 import { nameOf, refSchema } from "../../kube/object";
 import { hooksFor } from "../../plan/chart/hooks";
+import { type RecordRef, recordRefSchema, type Stage } from "../../plan/chart/record";
 import type { HookEvent } from "../../sources/chart/chart";
 import { clusterIdOf, requireNoMoveFrom, requireSameCluster } from "../api/identity";
 import { loginFault } from "../api/login";
@@ -10,10 +11,11 @@ import type { Release } from "../chart/hook-marks";
 import { forgetAttempt } from "../chart/hook-progress";
 import { nameLeftovers, removeLeftovers } from "../chart/hook-removal";
 import { runHooks } from "../chart/hooks";
-import { type RecordRef, readRecord, recordRefSchema, type Stage, secretOf, setStage } from "../chart/record";
+import { readRecord, secretOf, setStage } from "../chart/record";
 import { releaseFinding } from "../chart/release-status";
 import type { Session } from "../wait/session";
 import { defineTask } from "./descriptor";
+import { ownerSchema } from "./uninstall";
 
 /** Set to add-ons' names, with commas between them, it uninstalls those without their delete hooks. */
 export const SKIP_HOOKS_VARIABLE = "CLUSTER_ADDONS_SKIP_DELETE_HOOKS";
@@ -27,13 +29,7 @@ const runSchema = z.object({
   hooks: z.array(refSchema),
 });
 
-const teardownSchema = z.object({
-  clusterId: z.string(),
-  owner: z.string(),
-  component: z.string(),
-  storedKubeconfig: z.boolean(),
-  record: recordRefSchema,
-});
+const teardownSchema = ownerSchema.extend({ record: recordRefSchema });
 
 const uninstallSchema = teardownSchema.extend({
   do: z.literal("uninstall-release"),

@@ -17,7 +17,7 @@ import { defineTask } from "./descriptor";
 /** A controller that watches its webhooks puts one back within this time. */
 const QUIET_MS = 3000;
 
-const ownerSchema = z.object({
+export const ownerSchema = z.object({
   clusterId: z.string(),
   /** The add-on's mark. */
   owner: z.string(),

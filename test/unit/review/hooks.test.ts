@@ -40,6 +40,14 @@ test("delete hooks are destructive, each named once", () => {
   expect(destructive).toBe(true);
 });
 
+test("an adoption says that Helm's record is retired, and a new timeout does not say it again", () => {
+  const retiring = (timeoutSeconds) => inputs("create", { do: "retire-helm-release" }, timeoutSeconds);
+  expect(of(step("create", COMMAND, undefined, retiring(1))).markdown).toContain(
+    "- Retires Helm's record of the release",
+  );
+  expect(of(step("update", COMMAND, retiring(1), retiring(2)))).toEqual(NOTHING);
+});
+
 test("hooks in a task that is hidden are still told of", () => {
   const hidden = (command) => ({ ...command, environment: "[secret]" });
   expect(of(step("create", COMMAND, undefined, hidden(PRE))).markdown).toContain("Runs hooks, which this preview");

@@ -150,6 +150,13 @@ describe("an event", () => {
     expect([jobs.history, api.all("CustomResourceDefinition").length]).toEqual([[], 1]);
   });
 
+  test("passes an object that its controller deletes at once", async () => {
+    const { run, api, stage } = await release([hook("ConfigMap request")]);
+    api.intercept = ({ method }) => (method === "POST" ? { status: 201, body: "{}" } : undefined);
+    await run();
+    expect(await stage()).toBe("pre-hooks-done");
+  });
+
   test("rides out a webhook that is down, and a create whose reply is lost", async () => {
     const { run, api, jobs } = await release([hook("Job a-")]);
     let isLost = true;
@@ -311,7 +318,7 @@ describe("a hook that fails", () => {
     const { run, jobs, stage } = world;
     jobs.behaviours.migrate = { exitCode: 3, log: "connecting\nhunter2 was refused\n" };
     expect(await messageOf(run())).toMatch(
-      /^the pre-install hook Job shop\/migrate failed .*\n {2}BackoffLimitExceeded\n {2}pod migrate-pod: container main: exit code 3 \(Error\); last log lines: connecting \| \[secret\] was refused\nFix: /,
+      /^the pre-install hook Job shop\/migrate failed .*\n {2}BackoffLimitExceeded\n {2}pod migrate-pod: container main: exit code 3 \(Error\); last log lines:\n {4}connecting\n {4}\[secret\] was refused\nFix: /,
     );
     expect(world.lines.join()).not.toContain("hunter2");
     expect([jobs.history.splice(0).slice(3), await stage()]).toEqual([
@@ -359,7 +366,7 @@ describe("a hook that fails", () => {
     [
       "hangs",
       { seconds: 999, log: "waiting for a lock" },
-      /running; last log lines: waiting for a lock\nFix: .*raise timeoutSeconds/,
+      /running; last log lines:\s+waiting for a lock\nFix: .*raise timeoutSeconds/,
     ],
   ])("because it %s is diagnosed, and loses its RBAC before the deadline", async (_, behaviour, words) => {
     for (const timeoutSeconds of [10, 900]) {
