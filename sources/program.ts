@@ -15,7 +15,7 @@ export interface Limits {
 const MIB = 2 ** 20;
 const MEMORY_POLL_MS = 100;
 
-/** The largest real chart that we know takes 3 s and 300 MiB. */
+/** The largest real chart that we know takes 3 s and 130 MiB. */
 export const LIMITS: Limits = { seconds: 30, outputBytes: LARGEST_MANIFEST_BYTES, memoryBytes: 1024 * MIB };
 
 export interface Invocation {

@@ -1,9 +1,10 @@
 /** The files of a chart and of its subcharts, from a folder or an archive. */
-import { readdir, readFile, stat } from "node:fs/promises";
+import { readFile, stat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { Failure, messageOf } from "../../errors/failure";
+import { codeOf, Failure, messageOf } from "../../errors/failure";
 import type { LocalChart } from "./chart";
+import { chartFiles } from "./folder";
 import { tarFiles } from "./tar";
 
 export interface ChartContents {
@@ -16,8 +17,6 @@ export interface ChartContents {
 
 /** Helm's own limit for an unpacked chart. */
 const LARGEST_BYTES = 100 * 2 ** 20;
-/** What is read of a folder. The rest may be anything, such as the repository around the chart. */
-const WANTED = /^((Chart|requirements|values)\.yaml$|values\.schema\.json$|(templates|crds|charts)(\/|$))/;
 
 interface Budget {
   bytes: number;
@@ -27,13 +26,16 @@ export async function readChart(addon: string, { path }: LocalChart): Promise<Ch
   const budget = { bytes: LARGEST_BYTES };
   try {
     const isFolder = (await stat(path)).isDirectory();
-    const files = isFolder ? new Map(await filesUnder(path, "", budget)) : unpack(await readFile(path), budget);
+    const files = isFolder ? await readFolder(path) : unpack(await readFile(path), budget);
     if (!files.has("Chart.yaml")) throw new RangeError("it has no Chart.yaml");
     return withSubcharts("", files, budget);
   } catch (error) {
+    if (error instanceof Failure) throw error;
+    const isTooLarge = codeOf(error) === "ERR_BUFFER_TOO_LARGE";
+    const cause = isTooLarge ? "it unpacks to more than 100 MiB, which is Helm's limit" : messageOf(error);
     throw new Failure(
       "bad-input",
-      `Cannot read the chart of ${addon} at ${path}: ${messageOf(error)}.`,
+      `Cannot read the chart of ${addon} at ${path}: ${cause}.`,
       `check that addons.${addon}.chart names a chart's folder, or an archive that helm package made.`,
     );
   }
@@ -49,36 +51,17 @@ export function textOf(bytes: Buffer | undefined): string {
   return new TextDecoder().decode(bytes);
 }
 
-async function filesUnder(root: string, path: string, budget: Budget): Promise<[string, Buffer][]> {
-  const found = await stat(join(root, path));
-  if (found.isFile()) {
-    spend(budget, found.size);
-    return [[path, await readFile(join(root, path))]];
-  }
-  if (!found.isDirectory()) throw new RangeError(`${path} is not a plain file`);
-  const files: [string, Buffer][] = [];
-  for (const name of (await readdir(join(root, path))).sort()) {
-    const inner = posix.join(path, name);
-    if (isWanted(inner)) files.push(...(await filesUnder(root, inner, budget)));
-  }
+async function readFolder(folder: string): Promise<Map<string, Buffer>> {
+  const files = new Map<string, Buffer>();
+  for (const path of (await chartFiles(folder, folder)).sort()) files.set(path, await readFile(join(folder, path)));
   return files;
 }
 
-function isWanted(path: string): boolean {
-  const own = path.replace(/^(charts\/[^/]+\/)+/, "");
-  return WANTED.test(own) && !/^templates\/\./.test(own);
-}
-
 function unpack(archive: Buffer, budget: Budget): Map<string, Buffer> {
-  const tar = gunzipSync(archive, { maxOutputLength: LARGEST_BYTES });
-  spend(budget, tar.length);
+  const tar = gunzipSync(archive, { maxOutputLength: Math.max(1, budget.bytes) });
+  budget.bytes -= tar.length;
   const inChart = (name: string): string => posix.normalize(name.split(/[\\/]/).slice(1).join("/"));
   return new Map([...tarFiles(tar)].map(([name, bytes]) => [inChart(name), bytes]));
-}
-
-function spend(budget: Budget, bytes: number): void {
-  budget.bytes -= bytes;
-  if (budget.bytes < 0) throw new RangeError("it is larger than 100 MiB, which is Helm's limit");
 }
 
 function withSubcharts(prefix: string, all: ReadonlyMap<string, Buffer>, budget: Budget): ChartContents {

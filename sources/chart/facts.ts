@@ -8,8 +8,9 @@ import { keysInSchema, schemasWithOutsideReferences } from "./schema";
 import { parseValues } from "./values";
 
 const MOST_NAMED = 3;
-const ACTION = /\{\{(?:-?\s*\/\*.*?\*\/|"(?:[^"\\\n]|\\.)*"|`[^`]*`|[^"`])*?\}\}/gs;
-const COMMENT_OR_TEXT = /\/\*.*?\*\/|"(?:[^"\\\n]|\\.)*"|`[^`]*`/gs;
+/** A comment, or any other action. One that is not closed runs to the end, so that no text is searched twice. */
+const ACTION = /\{\{-?\s*\/\*.*?(\*\/|$)|\{\{.*?(\}\}|$)/gs;
+const COMMENT_OR_TEXT = /^\{\{-?\s*\/\*.*|"(?:[^"\\]|\\.)*"?|`[^`]*`?/gs;
 
 export function factsOf(addon: string, chart: ChartContents, values: ChartValues): ChartFacts {
   const metadata = yamlIn(chart, "Chart.yaml");
@@ -34,7 +35,11 @@ function yamlIn(chart: ChartContents, file: string): Fields {
 function templatesOf(chart: ChartContents): { path: string; actions: string[] }[] {
   return [...chart.files]
     .filter(([path]) => path.startsWith("templates/"))
-    .map(([path, bytes]) => ({ path: chart.prefix + path, actions: textOf(bytes).match(ACTION) ?? [] }));
+    .map(([path, bytes]) => ({ path: chart.prefix + path, actions: actionsIn(textOf(bytes)) }));
+}
+
+function actionsIn(template: string): string[] {
+  return template.match(ACTION) ?? [];
 }
 
 function some(names: readonly string[]): string {
@@ -64,7 +69,7 @@ function schemaWarnings(addon: string, chart: ChartContents): string[] {
 
 function valueWarnings(addon: string, chart: ChartContents, values: ChartValues): string[] {
   // A value may itself be a template that reads another value.
-  const known = [...new Set([...knownValues(chart), ...valuesReadBy(JSON.stringify(values.plain))])];
+  const known = [...new Set([...knownValues(chart), ...actionsIn(JSON.stringify(values.plain)).flatMap(valuesReadBy)])];
   const given = new Set([...Object.keys(values.plain), ...Object.keys(values.secret)]);
   return [...given]
     .filter((key) => !known.includes(key))
@@ -78,7 +83,8 @@ function valueWarnings(addon: string, chart: ChartContents, values: ChartValues)
 }
 
 function knownValues(chart: ChartContents): string[] {
-  const commentedOut = textOf(chart.files.get("values.yaml")).matchAll(/^#+ ?([-\w]+):(?=\s|$)/gm);
+  const defaults = textOf(chart.files.get("values.yaml"));
+  const commentedOut = defaults.matchAll(/^#+ ?([-\w]+):(?=\s|$)/gm);
   const dependencies = ["Chart.yaml", "requirements.yaml"].flatMap((file) =>
     listAt(yamlIn(chart, file), "dependencies"),
   );
@@ -87,6 +93,7 @@ function knownValues(chart: ChartContents): string[] {
   const libraries = chartsIn(chart).filter((one) => one !== chart && yamlIn(one, "Chart.yaml").type === "library");
   return [
     ...Object.keys(yamlIn(chart, "values.yaml")),
+    ...actionsIn(defaults).flatMap(valuesReadBy),
     ...keysInSchema(chart),
     ...[chart, ...libraries].flatMap(templatesOf).flatMap(({ actions }) => actions.flatMap(valuesReadBy)),
     ...chart.subcharts.flatMap((subchart) => textAt(yamlIn(subchart, "Chart.yaml"), "name") ?? []),

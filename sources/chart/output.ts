@@ -1,7 +1,7 @@
 /** From what `helm template --include-crds` prints to a chart's CRDs, objects and hooks. */
 import { type Fields, isFields, mergeAt, textAt } from "../../kube/fields";
 import { annotationOf } from "../../kube/object";
-import { readYaml } from "../../kube/yaml";
+import { readYaml, writeYaml } from "../../kube/yaml";
 import { type ManifestObject, readManifest } from "../manifest";
 import { withoutRepeatedKeys } from "../repeats/repeats";
 import type { Rendering } from "./chart";
@@ -25,7 +25,7 @@ export function readRendering(output: string, chart: ChartContents): Rendering {
     if (hook === undefined) parts[isCrd ? "crds" : "objects"].push(...objectsIn(section));
     else if (RUN_EVENT.test(annotationOf(hook, HOOK) ?? "")) {
       const name = textAt(hook, "metadata", "name") || textAt(hook, "metadata", "generateName");
-      parts.hooks.push(...objectsIn({ ...section, text: JSON.stringify(mergeAt(hook, ["metadata"], { name })) }));
+      parts.hooks.push(...objectsIn({ ...section, text: writeYaml(mergeAt(hook, ["metadata"], { name })) }));
     }
   }
   return {
