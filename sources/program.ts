@@ -94,10 +94,14 @@ function residentBytes(pid: number | undefined): number {
 
 const LONGEST_QUOTE = 3000;
 
+/** Without its middle: an error in Go starts with the place, and ends with the cause. */
+export function shortened(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length / 2)} ... ${text.slice(-length / 2)}` : text;
+}
+
 /** A program's own words, indented and cut to a length that can be read. */
 export function quoted(text: string): string {
-  const cut = text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text;
-  return cut
+  return shortened(text, LONGEST_QUOTE)
     .trim()
     .replace(/\n\s*\n/g, "\n")
     .replace(/^/gm, "  ");

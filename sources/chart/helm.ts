@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { devNull, tmpdir } from "node:os";
 import { join } from "node:path";
 import { Failure } from "../../errors/failure";
-import { LIMITS, type Limits, quoted, runProgram } from "../program";
+import { LIMITS, type Limits, quoted, runProgram, shortened } from "../program";
 import type { ChartFacts, ChartValues, LocalChart, Rendering, RenderRequest } from "./chart";
 import { readChart } from "./contents";
 import { factsOf } from "./facts";
@@ -113,7 +113,7 @@ function noHelm(addon: string): Failure {
 function helmFailure({ addon, chart, values }: RenderRequest, stderr: string): Failure {
   // Before the error come warnings, and after it the advice to use a flag that we do not have.
   const error = stderr.slice(Math.max(0, stderr.search(/^Error: /m))).replace(/^Error: |^Use --debug flag.*/gm, "");
-  const words = quoted(withoutSecrets(error.slice(0, LONGEST_ERROR), values.secret));
+  const words = quoted(withoutSecrets(shortened(error, LONGEST_ERROR), values.secret));
   const failure = (problem: string, remedy: string): Failure =>
     new Failure("bad-input", `${problem}:\n${words}`, remedy);
   const settings = `values, valuesFiles or secretValues under addons.${addon}`;

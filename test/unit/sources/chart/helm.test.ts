@@ -199,8 +199,8 @@ describe("failures", () => {
     expect(await messageFor({}, { plain: { big: "x".repeat(2 ** 21) } })).toContain("It ended with SIGKILL");
   });
 
-  test("a long error is cut", async () => {
-    standInHelm('cat "$HERE/output" >&2; exit 1', { output: `Error: ${"wrong ".repeat(100_000)}` });
-    expect((await messageFor()).length).toBeLessThan(4000);
+  test("a long error loses its middle", async () => {
+    standInHelm('cat "$HERE/output" >&2; exit 1', { output: `Error: ${"wrong ".repeat(100_000)}the cause` });
+    expect(await messageFor()).toMatch(/^.{0,4000}the cause\nFix/s);
   });
 });
