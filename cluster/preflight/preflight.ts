@@ -3,6 +3,7 @@ import { Failure } from "../../errors/failure";
 import { travelsWithCrds } from "../../kube/crds";
 import { MAIN_COMPONENT, markedComponentOf, markedStackOf, stackName } from "../../kube/marks";
 import { identityOf, type KubeObject } from "../../kube/object";
+import { withoutSecretsOf } from "../../plan/chart/landings";
 import { type Part, type Plan, partsOf } from "../../plan/stack";
 import type { ClusterReader } from "../api/client";
 import { clusterIdOf } from "../api/identity";
@@ -83,7 +84,12 @@ export async function preflight(
   const ownedIf = (names: readonly string[]): string[] =>
     inspected.flatMap(({ part, existing }) => judgeOwnership(names, part, existing));
   const foreign = ownedIf(stacks);
-  const refusal = new Failure("bad-input", `${[...refusals, ...foreign].join("\n\n")}\n\nNothing was changed.`);
+  // The API server quotes the values that it refuses.
+  const told = plan.addons.reduce(
+    (text, { chart }) => (chart && text ? withoutSecretsOf(chart.revision, text) : text),
+    [...refusals, ...foreign].join("\n\n"),
+  );
+  const refusal = new Failure("bad-input", `${told}\n\nNothing was changed.`);
   const marked = inspected.flatMap(({ existing }) => existing.flatMap((object) => markedStackOf(object) ?? []));
   const from = parts.some(({ adopt }) => adopt) ? marked.find((stack) => !stacks.includes(stack)) : undefined;
   if (refusals.length > 0 || (from ? ownedIf([...stacks, from]) : foreign).length > 0) throw refusal;

@@ -3,11 +3,10 @@ import { formatPath } from "../../config/problems";
 import { type KubeObject, nameOf } from "../../kube/object";
 import type { Rendering, Revision } from "../../sources/chart/chart";
 import type { ManifestObject } from "../../sources/manifest";
-import { isSecretObject } from "../../sources/secret-objects";
 import { type Draws, type Generated, generatedIn, partsOf } from "./draws";
 import { keep, type Part, partsWithEarlier, textWith } from "./kept-values";
 import { allOf, isConfig, isSecretData, namesakeOf, valuesOf, withText } from "./object-values";
-import { staleHashes } from "./password-hashes";
+import { fittingHashes } from "./password-hashes";
 import { carryCertificates } from "./renewal";
 import { hasSameData, usedBy, withRenewalMark } from "./restarts";
 
@@ -36,9 +35,8 @@ export function carryOver(
   const pki = carryCertificates(parts, objects, now);
   const plain = parts.filter((part) => !pki.parts.includes(part));
   const kept = new Map([...keep(plain, isChecksum), ...pki.kept]);
+  for (const [part, text] of fittingHashes(plain, kept, objects)) kept.set(part, text);
   const isSame = (config: KubeObject): boolean => hasSameData(withKept(config, parts, kept), earlierOf(config));
-  const hashes = staleHashes(plain, kept, objects.filter(isSecretObject).every(isSame));
-  for (const part of hashes.stale) kept.delete(part);
   for (const [part, text] of steadyChecksums(parts, objects, isSame)) if (!kept.has(part)) kept.set(part, text);
 
   const finish = (items: readonly ManifestObject[]): ManifestObject[] =>
@@ -47,11 +45,11 @@ export function carryOver(
       object: withRenewalMark(withKept(item.object, parts, kept), earlierOf(item.object), pki.renewed, now),
     }));
   const { first } = draws;
-  const lost = plain.filter((part) => !kept.has(part) && !hashes.stale.includes(part));
+  const lost = plain.filter((part) => !kept.has(part));
   return {
     rendering: { crds: finish(first.crds), objects: finish(first.objects), hooks: finish(first.hooks) },
     ...(pki.dates && { certificates: pki.dates }),
-    warnings: [...pki.warnings, ...hashes.warnings, ...lostWarnings(lost, earlierOf)],
+    warnings: [...pki.warnings, ...lostWarnings(lost, earlierOf)],
   };
 }
 

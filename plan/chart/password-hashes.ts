@@ -1,38 +1,53 @@
 /** `htpasswd` and `bcrypt` salt at random, so the hash of a password that the user gave looks generated too. */
-import { formatPath } from "../../config/problems";
-import { nameOf } from "../../kube/object";
+import { compareSync, getRounds, hashSync } from "bcryptjs";
+import type { KubeObject } from "../../kube/object";
 import type { Part } from "./kept-values";
-import { isSecretData } from "./object-values";
+import { isSecretData, valuesOf } from "./object-values";
+import { isPasswordHash, PEM_BLOCK } from "./random-parts";
 
-const BCRYPT = /\$2[abxy]\$\d\d\$[./A-Za-z0-9]{53}/g;
+/** Each comparison takes a tenth of a second. */
+const MOST_CANDIDATES = 20;
 
-function isHash({ of, drawn }: Part): boolean {
-  return (of.text.match(BCRYPT) ?? []).some((hash) => hash.includes(drawn) || drawn.includes(hash));
-}
-
-/**
- * The kept hashes that may be of a password that has changed. Beside a generated password, a hash is taken to be of that.
- * `sameSecrets` says that no Secret's data has changed.
- */
-export function staleHashes(
+/** The text of each drawn hash: the earlier one only if that still fits its password. */
+export function fittingHashes(
   parts: readonly Part[],
   kept: ReadonlyMap<Part, string>,
-  sameSecrets: boolean,
-): { stale: Part[]; warnings: string[] } {
-  const passwords = parts.filter(
-    (part) => kept.has(part) && !isHash(part) && isSecretData(part.of.object, part.of.path),
+  objects: readonly KubeObject[],
+): Map<Part, string> {
+  const hashes = parts.filter(({ drawn }) => isPasswordHash(drawn));
+  if (hashes.length === 0) return new Map();
+  const drawnPasswords = parts
+    .filter(({ drawn }) => !isPasswordHash(drawn) && drawn.search(PEM_BLOCK) < 0)
+    .flatMap((part): [string, string][] => (kept.has(part) ? [[part.drawn, kept.get(part) ?? ""]] : []));
+  const given = objects.flatMap((object) =>
+    [...valuesOf(object).values()]
+      .filter(({ path }) => isSecretData(object, path) && /pass|pwd/i.test(String(path[1])))
+      .map(({ text }): [string, string] => [text, text]),
   );
-  const apart = parts.filter(
-    (part) => kept.has(part) && isHash(part) && !passwords.some(({ of }) => of.object === part.of.object),
+  // From a password in this render to the one that will be applied.
+  const passwords = new Map([
+    ...drawnPasswords,
+    ...given.filter(([text]) => !drawnPasswords.some(([one]) => one === text)),
+  ]);
+  const candidates = [...passwords].slice(0, MOST_CANDIDATES).map((pair) => pair.map(asUtf8));
+  const chosen = new Map<string, string>();
+  const choose = (hash: string, earlier: string | undefined): string => {
+    if (earlier === undefined && drawnPasswords.length === 0) return hash;
+    const [drawn, password] = candidates.find(([one = ""]) => compareSync(one, hash)) ?? [];
+    if (password === undefined) return hash;
+    if (earlier && isPasswordHash(earlier) && compareSync(password, earlier)) return earlier;
+    // The prefix names the variant, and some programs know only Helm's.
+    return drawn === password ? hash : hash.slice(0, 4) + hashSync(password, getRounds(hash)).slice(4);
+  };
+  return new Map(
+    hashes.map((part) => {
+      const text = chosen.get(part.drawn) ?? choose(part.drawn, kept.get(part));
+      chosen.set(part.drawn, text);
+      return [part, text];
+    }),
   );
-  // A new hash is wrong only if it is of a generated password, whose earlier value is kept.
-  if (passwords.length === 0) return { stale: apart, warnings: [] };
-  const outcome = sameSecrets
-    ? "stays as it is, because no Secret has changed"
-    : "is made anew, because a Secret has changed";
-  const warnings = [...new Set(apart.map(({ of }) => of))].map(
-    ({ object, path }) =>
-      `The password hash in ${formatPath(path)} of ${nameOf(object)} ${outcome}. If it no longer fits its password, give the chart the hash itself in secretValues.`,
-  );
-  return { stale: sameSecrets ? [] : apart, warnings };
+}
+
+function asUtf8(bytes: string): string {
+  return Buffer.from(bytes, "latin1").toString();
 }

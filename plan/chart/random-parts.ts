@@ -15,14 +15,20 @@ const LONGEST_CONTEXT = 64;
 const WORD = /^[A-Za-z0-9]*$/;
 const WORD_CHARACTER = /[A-Za-z0-9]/;
 export const PEM_BLOCK = /-----BEGIN ([A-Z ]+)-----[^-]+-----END \1-----/g;
-const LINE = new RegExp(`${PEM_BLOCK.source}|\\n|(?:(?!-----BEGIN ).|\\r)+|.`, "g");
+const BCRYPT = /\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}/;
+/** A PEM block, a password's hash, or the rest of a line. */
+const PIECE = new RegExp(`${PEM_BLOCK.source}|${BCRYPT.source}|\\n|(?:(?!-----BEGIN |${BCRYPT.source}).|\\r)+|.`, "g");
 /** A date with or without a time, a time, Go's monotonic reading, or a run of digits as `unixEpoch` and `date` give. */
 export const CLOCK_READING =
   /\d{4}-\d\d-\d\d(?:[T _]\d\d[:-]?\d\d(?:[:-]?\d\d)?(?:\.\d+)?)?|\b\d\d:\d\d:\d\d(?:\.\d+)?|m=\+[\d.]+|\b[12]\d{9}\b|\b20\d\d[01]\d[0-3]\d[-T]?\d{4,6}\b/g;
 
-/** The parts of `first` that `second` has drawn otherwise. A PEM block is one part. */
+export function isPasswordHash(text: string): boolean {
+  return BCRYPT.exec(text)?.[0] === text;
+}
+
+/** The parts of `first` that `second` has drawn otherwise. A PEM block is one part, and so is a hash. */
 export function drawnSpans(first: string, second: string): Span[] {
-  const [ours, theirs] = [[...first.matchAll(LINE)], [...second.matchAll(LINE)]];
+  const [ours, theirs] = [[...first.matchAll(PIECE)], [...second.matchAll(PIECE)]];
   if (ours.length !== theirs.length) return differences(first, second);
   return ours.flatMap(({ 0: line, index }, at) =>
     differences(line, theirs[at]?.[0] ?? "").map(({ start, end }) => ({ start: start + index, end: end + index })),
@@ -31,7 +37,7 @@ export function drawnSpans(first: string, second: string): Span[] {
 
 function differences(first: string, second: string): Span[] {
   if (first === second) return [];
-  if (first.startsWith("-----BEGIN ")) return [{ start: 0, end: first.length }];
+  if (first.startsWith("-----BEGIN ") || isPasswordHash(first)) return [{ start: 0, end: first.length }];
   const spans: Span[] = [];
   for (const found of first.length === second.length ? unequalPlaces(first, second) : [middle(first, second)]) {
     const last = spans.at(-1);

@@ -1,4 +1,5 @@
 import { X509Certificate } from "node:crypto";
+import { compareSync, hashSync } from "bcryptjs";
 import { describe, expect, test } from "vitest";
 import { sha256 } from "../../../../kube/digest";
 import { carryOver, differsOnlyByChance, expiryWarning } from "../../../../plan/chart/carry-over";
@@ -261,32 +262,29 @@ describe("differsOnlyByChance", () => {
 });
 
 describe("password hashes", () => {
-  const hash = () => `admin:$2a$10$${random(53, "./abcdefghijklmnopqrstuvwxyz0123456789")}`;
+  const chart =
+    ({ given = undefined, shown = true, hashed = true } = {}) =>
+    () => {
+      const password = given ?? random();
+      return [
+        secret("core", { key: random(), ...(shown && { password }) }),
+        secret("auth", hashed ? { htpasswd: `admin:${hashSync(password, 4)}` } : {}),
+      ];
+    };
+  const fits = (password, { objects }) => compareSync(password, dataOf(objects[1], "htpasswd").slice("admin:".length));
 
-  test("a hash beside its generated password stays", () => {
-    const chart = () => [secret("login", { password: random(), htpasswd: hash() })];
-    const { objects } = carry(chart);
-    expect(carry(chart, objects)).toMatchObject({ objects, warnings: [] });
+  test.each([{}, { given: "pässword" }])("the hash of an unchanged password stays: %j", (values) => {
+    const { objects } = carry(chart(values));
+    expect(carry(chart(values), objects)).toMatchObject({ objects, warnings: [] });
   });
 
-  test("the hash of a given password is made anew", () => {
-    const chart = () => [secret("login", { htpasswd: hash() })];
-    const { objects } = carry(chart);
-    const after = carry(chart, objects);
-    expect([after.objects[0].data.htpasswd === objects[0].data.htpasswd, after.warnings]).toEqual([false, []]);
+  test.each([true, false])("the hash follows a changed password, where a Secret shows it: %s", (shown) => {
+    const { objects } = carry(chart({ given: "old", shown }));
+    expect(fits("new", carry(chart({ given: "new", shown }), objects))).toBe(true);
   });
 
-  test.each([
-    ["old", true, "stays as it is"],
-    ["new", false, "is made anew"],
-  ])("a hash that may be of either follows the Secrets, with a warning", (given, stays, words) => {
-    const chart = (password) => () => [
-      secret("auth", { htpasswd: hash() }),
-      secret("core", { password, key: random() }),
-    ];
-    const { objects } = carry(chart("old"));
-    const after = carry(chart(given), objects);
-    expect(after.objects[0].data.htpasswd === objects[0].data.htpasswd).toBe(stays);
-    expect(after.warnings).toEqual([expect.stringContaining(words)]);
+  test("a new hash is of the password that stays", () => {
+    const { objects } = carry(chart({ hashed: false }));
+    expect(fits(dataOf(objects[0], "password"), carry(chart(), objects))).toBe(true);
   });
 });
