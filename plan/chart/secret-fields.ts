@@ -117,7 +117,10 @@ function refuseExposed(
   const inClear = (place: string): string => `the chart puts it in ${place}, which Pulumi stores in clear`;
 
   const names = given.filter(namesObject).map(({ text }) => text);
-  if (shownIn(names) || (decoy && names.length > 0))
+  // Charts end a name with a digest of their values, so that a change makes a new object.
+  const [stem, decoyStem] = [object, decoy].map((one) => one?.metadata.name.replace(/\b[0-9a-f]{5,}\b/g, ""));
+  const isDigest = stem === decoyStem && object.metadata.namespace === decoy?.metadata.namespace;
+  if (shownIn(names) || (decoy && names.length > 0 && !isDigest))
     throw refusal(shownIn(names), inClear(`the name of a ${object.kind}`));
   const decoyKeys = new Set(decoy && keysOf(decoy));
   const inKey = shownIn(keysOf(object).filter((key) => !decoyKeys.has(key)));

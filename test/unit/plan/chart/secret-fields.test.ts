@@ -58,6 +58,12 @@ test.each([
   }
 });
 
+test("a name may end with a digest of a secret value, and not with the value in another form", () => {
+  const named = (form) => () => fieldsOf(({ token }) => [configMap(`for-${form(token)}`, {})], { token: "HUNTER2-X" });
+  expect(named((token) => sha256(token).slice(0, 8))()).toEqual([]);
+  expect(named((token) => token.toLowerCase())).toThrow("A value under secretValues cannot stay secret");
+});
+
 test("a key of a Secret's data may be secret", () => {
   expect(fieldsOf(({ user }) => [secret("users", { [user]: "x" })], { user: "hunter2-x" })).toHaveLength(1);
 });
