@@ -10,7 +10,7 @@ import { isCustom } from "../kube/kinds";
 import { isShared } from "../kube/marks";
 import { groupKind, identityOf, isUnchecked, type KubeObject, refTo, type Transform } from "../kube/object";
 import { serversOf } from "../kube/references";
-import { type AddonPlan, finishedObjects, publicDigest } from "../plan/addon/addon-plan";
+import { type AddonPlan, finishedObjects, publicFormOf } from "../plan/addon/addon-plan";
 import { servedBy } from "../plan/addon/order";
 import { isJob, type Step, stepsOf } from "../plan/addon/steps";
 import type { ChartPlan } from "../plan/chart/chart-plan";
@@ -101,12 +101,9 @@ export class Addon extends pulumi.ComponentResource {
     this.output = pulumi.output([...results, ...this.ready.map(({ urn }) => urn)]).apply(() => output);
     const services = this.applied.filter(({ object }) => groupKind(object) === "Service");
     this.serviceRevision = pulumi
-      .output(services.map(({ object, resource }) => [publicDigest(plan, [object]), resource.metadata.uid]))
+      .output(services.map(({ object, resource }) => [digestOf(publicFormOf(plan, object)), resource.metadata.uid]))
       .apply(digestOf);
-    this.revision = publicDigest(
-      plan,
-      this.applied.map(({ object }) => object),
-    );
+    this.revision = digestOf(this.applied.map(({ object }) => publicFormOf(plan, object)));
     this.wasIncomplete = this.applied.some(
       ({ object }) => args.cluster.drift.objects.get(identityOf(object))?.drift.missing,
     );

@@ -6,7 +6,6 @@ import type { Patch } from "../../config/patches";
 import type { Settings } from "../../config/settings";
 import { Failure } from "../../errors/failure";
 import { travelsWithCrds } from "../../kube/crds";
-import { digestOf } from "../../kube/digest";
 import { textAt } from "../../kube/fields";
 import { API_SERVICE, CRD, crdFor, GATEWAY_API_GROUP, isCustom, podSpecPath } from "../../kube/kinds";
 import type { Owner } from "../../kube/marks";
@@ -19,7 +18,6 @@ import { pullAt, pullFrom } from "../../transforms/images";
 import { forDaemonSets, type Placement, place, placeCustomPods } from "../../transforms/placement";
 import { replicate } from "../../transforms/replicas";
 import { type ChartPlan, chartWarnings, settledHooks } from "../chart/chart-plan";
-import { ChartLandings } from "../chart/landings";
 import type { ChartSource } from "../chart/record";
 import type { RevisedRelease } from "../chart/revision";
 import { settleObjects, withNamespaces } from "../namespaces";
@@ -199,12 +197,10 @@ export function finishedObjects(addon: AddonPlan, phases: readonly Phase[] = PHA
   return phases.flatMap((phase) => addon.objectsIn(phase).map(addon.finish));
 }
 
-/** Changes when the objects do. A short secret could be found from its object's digest, so the revision's number stands in for that. */
-export function publicDigest({ chart, finish }: AddonPlan, objects: readonly KubeObject[]): string {
-  const landings = new ChartLandings(chart?.revision.secretFields ?? []);
-  return digestOf(
-    objects.map((object) => (landings.fieldsOf(object).length > 0 ? chart?.revision.number : finish(object))),
-  );
+/** For a digest that is stored in clear. A short secret could be found from that, so its object gives way to the revision's number. */
+export function publicFormOf({ chart, finish }: AddonPlan, object: KubeObject): KubeObject | number {
+  const holdsSecret = chart?.revision.secretFields.some(({ of }) => of.kind === object.kind && of.name === object.metadata.name);
+  return chart && holdsSecret ? chart.revision.number : finish(object);
 }
 
 function mainNamespace(objects: readonly KubeObject[]): string | undefined {
