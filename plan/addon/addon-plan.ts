@@ -199,7 +199,9 @@ export function finishedObjects(addon: AddonPlan, phases: readonly Phase[] = PHA
 
 /** For a digest that is stored in clear. A short secret could be found from that, so its object gives way to the revision's number. */
 export function publicFormOf({ chart, finish }: AddonPlan, object: KubeObject): KubeObject | number {
-  const holdsSecret = chart?.revision.secretFields.some(({ of }) => of.kind === object.kind && of.name === object.metadata.name);
+  const holdsSecret = chart?.revision.secretFields.some(
+    ({ of }) => of.kind === object.kind && of.name === object.metadata.name,
+  );
   return chart && holdsSecret ? chart.revision.number : finish(object);
 }
 

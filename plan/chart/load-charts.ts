@@ -28,12 +28,28 @@ export async function loadCharts(
     context.cluster.apis(),
     allOrRefuse(charts.map(({ name, settings }) => openRelease(name, settings, context))),
   ]);
+  refuseSharedReleases(releases);
   const settled = await settleCapabilities(
     releases,
     { ...cluster, apis: [...cluster.apis, ...apisOf(others)] },
     context.now,
   );
   return allOrRefuse(settled.map(({ release, capabilities }) => loadRelease(release, capabilities, context)));
+}
+
+function refuseSharedReleases(releases: readonly Release[]): void {
+  const holders = new Map<string, string>();
+  for (const { addon, ref } of releases) {
+    const release = `${ref.namespace}/${ref.release}`;
+    const other = holders.get(release);
+    if (other)
+      throw new Failure(
+        "bad-input",
+        `${other} and ${addon} are both the release ${release}.`,
+        "give one of them another releaseName.",
+      );
+    holders.set(release, addon);
+  }
 }
 
 interface Attempt {

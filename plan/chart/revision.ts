@@ -2,13 +2,18 @@
 import { Failure } from "../../errors/failure";
 import { travelsWithCrds } from "../../kube/crds";
 import { digestOf } from "../../kube/digest";
+import { listAt, textAt } from "../../kube/fields";
+import { WEBHOOK_CONFIGURATIONS } from "../../kube/kinds";
 import { isKept, isShared, markedStackOf } from "../../kube/marks";
-import { type KubeObject, refTo } from "../../kube/object";
+import { groupKind, type KubeObject, refTo } from "../../kube/object";
 import type { Capabilities, Rendering, Revision } from "../../sources/chart/chart";
 import { mergeValues } from "../../sources/chart/values";
+import { asks } from "../../transforms/merge";
+import { isTarget } from "../patches";
 import { refuseDifferentRelease } from "./adoption";
 import { carryOver, type Draws, differsOnlyByChance } from "./carry-over";
 import { dueEvents } from "./events";
+import { hooksFor } from "./hooks";
 import type { ChartRecord, RecordRef, Stage } from "./record";
 import { type ChartContext, currentRevision, type Release } from "./release";
 import { objectsOf } from "./rendered-objects";
@@ -47,7 +52,9 @@ export async function revise(
   const { ref, stored, toAdopt } = release;
   const common = { ref, stored, adopted: toAdopt?.uid ?? stored?.adopted };
   const current = currentRevision(release, context.now);
-  if (stored && current && (await stillHolds(current, release, capabilities))) {
+  const keeps =
+    current && (await stillHolds(current, release, capabilities)) && !(await needsHooksAgain(release, context));
+  if (stored && current && keeps) {
     // An uninstall whose first hook failed has left the release installed.
     const stage = stored.stage === "uninstalling" ? "post-hooks-done" : stored.stage;
     return { ...common, revision: { ...current, capabilities }, stage, warnings: [] };
@@ -84,6 +91,20 @@ export async function revise(
 async function stillHolds(revision: Revision, release: Release, capabilities: Capabilities): Promise<boolean> {
   if (digestOf(revision.capabilities) === digestOf(capabilities)) return true;
   return differsOnlyByChance(await drawTwice(release, capabilities, revision.isUpgrade), revision);
+}
+
+/** A post hook may be what writes a webhook's CA. Put back after somebody deleted it, that webhook would never work. */
+async function needsHooksAgain({ stored, settings }: Release, { cluster }: ChartContext): Promise<boolean> {
+  if (stored?.stage !== "post-hooks-done" || hooksFor(stored.finishedHooks, "post-upgrade").length === 0) return false;
+  const isDropped = (object: KubeObject): boolean =>
+    settings.patches?.some((patch) => isTarget(patch, object) && asks(patch.patch, "delete")) ?? false;
+  const unfilled = objectsOf(stored.revision).filter(
+    (object) =>
+      WEBHOOK_CONFIGURATIONS.includes(groupKind(object)) &&
+      listAt(object, "webhooks").some((webhook) => !textAt(webhook, "clientConfig", "caBundle")) &&
+      !isDropped(object),
+  );
+  return (await cluster.liveObjects(unfilled.map(refTo))).length < unfilled.length;
 }
 
 async function drawTwice(release: Release, capabilities: Capabilities, isUpgrade: boolean): Promise<Draws> {
