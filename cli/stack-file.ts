@@ -25,8 +25,8 @@ export async function readStackFile(path: string): Promise<{ owner: Owner; setti
   if (valueAt(file, "environment") !== undefined) {
     throw new Failure(
       "bad-input",
-      `${path} imports a Pulumi ESC environment, which render cannot open.`,
-      "use pulumi preview.",
+      `${path} imports a Pulumi ESC environment, which this command cannot open.`,
+      "use pulumi preview, or name a copy of the file that has the settings and no environment.",
     );
   }
   const projectPath = join(dirname(path), "Pulumi.yaml");

@@ -18,7 +18,7 @@ const CHART = {
   "Chart.yaml": "apiVersion: v2\nname: notice\nversion: 1.2.0\n",
   "templates/notice.yaml": `apiVersion: v1
 kind: ConfigMap
-metadata: { name: "{{ .Release.Name }}" }
+metadata: { name: "{{ .Release.Name }}", annotations: { kubernetes: "{{ .Capabilities.KubeVersion.Minor }}" } }
 data: { version: "{{ .Chart.Version }}" }
 `,
 };
@@ -50,7 +50,7 @@ async function helm(...args) {
 /** A machine with an empty cache, which trusts the servers. */
 const newMachine = () => ({ NODE_EXTRA_CA_CERTS: servers.caFile, XDG_CACHE_HOME: mkdtempSync(join(folder, "cache-")) });
 
-function command(name, entry, env = {}) {
+function command(name, entry, env = {}, options = []) {
   const file = join(folder, "Pulumi.dev.yaml");
   writeFileSync(
     file,
@@ -58,7 +58,7 @@ function command(name, entry, env = {}) {
   );
   const PATH = `${pathWith("helm4")}:${process.env.PATH}`;
   const machine = { dir: checkout, env: { ...process.env, ...newMachine(), PATH, ...env } };
-  return cli(machine, name, file, name === "pin" ? "notice" : "--json");
+  return cli(machine, name, file, name === "pin" ? "notice" : "--json", ...options);
 }
 
 function refused({ code, output }) {
@@ -122,6 +122,14 @@ describe("pin", () => {
 });
 
 describe("render", () => {
+  test.each(["1.29", "v1.29.4-gke.100"])("prints a downloaded chart for --kube-version %s", async (version) => {
+    const result = await command("render", { ...PUBLIC.repository, ...pinned }, {}, ["--kube-version", version]);
+    expect(JSON.parse(succeeded(result).stdout).at(-1)).toMatchObject({
+      metadata: { annotations: { kubernetes: "29" } },
+      data: { version: "1.2.0" },
+    });
+  });
+
   test.each(["repository", "open-registry"])("refuses a wrong digest in %s", async (name) => {
     const output = refused(await command("render", { ...PUBLIC[name], ...pinned, version: "1.1.0" }));
     expect(output).toContain("has the wrong checksum");

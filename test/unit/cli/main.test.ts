@@ -51,6 +51,7 @@ describe("the command", () => {
     ["an unknown option", ["render", "--jsno"], "Usage:"],
     ["another command's option", ["status", "--fail-on", "destructive"], "status does not take --fail-on"],
     ["pin without an add-on", ["pin", "infra/Pulumi.dev.yaml"], "pin takes a stack file and"],
+    ["a bad version", ["render", "a.yaml", "--kube-version", "latest"], "--kube-version takes a version"],
     ["a misspelt command", ["stauts"], "Did you mean status?"],
   ])("exits 2 for %s, with no output and no stack trace", async (_, args, words) => {
     const result = await start("bin.cjs", args, { cwd: project("  timeoutSeconds: 0") });
