@@ -39,7 +39,7 @@ const PRIVATE = {
 const folder = mkdtempSync(join(tmpdir(), "chart-sources-"));
 const [source, published, mirror] = ["notice", "published", "mirror"].map((name) => join(folder, name));
 const archive = join(published, "notice-1.2.0.tgz");
-let servers, pinned, manifestDigest;
+let sandbox, servers, pinned, manifestDigest;
 
 async function helm(...args) {
   const env = { PATH: pathWith("helm3"), HOME: folder };
@@ -72,6 +72,8 @@ beforeAll(async () => {
     mkdirSync(dirname(join(source, name)), { recursive: true });
     writeFileSync(join(source, name), content);
   }
+  // It brings the loopback interface up.
+  sandbox = await startSandbox({ helm: 3 });
   servers = await startChartServers(folder, published);
   for (const version of ["1.1.0", "2.0.0-rc.1+build.5", "1.2.0"]) {
     await helm("package", source, "--version", version, "--destination", published);
@@ -86,7 +88,7 @@ beforeAll(async () => {
   pinned = { version: "1.2.0", sha256: sha256(readFileSync(archive)) };
 });
 
-afterAll(() => servers?.stop());
+afterAll(() => Promise.all([servers?.stop(), sandbox?.stop()]));
 
 describe("pin", () => {
   test.each(Object.entries({ ...PUBLIC, ...PRIVATE }))("finds the newest stable version in %s", async (name, entry) => {
@@ -147,11 +149,10 @@ describe("render", () => {
 });
 
 describe("up", () => {
-  let sandbox, stack, addons;
+  let stack, addons;
   const configure = (changes = {}) => stack.configure({ ...CLUSTER, addons: { ...addons, ...changes } });
 
   beforeAll(async () => {
-    sandbox = await startSandbox({ helm: 3 });
     stack = await sandbox.stack("sources", CLUSTER);
     const sources = {
       ...Object.fromEntries(
@@ -165,8 +166,6 @@ describe("up", () => {
     addons = Object.fromEntries(Object.entries(sources).map(([name, one]) => [name, { ...one, namespace: "notices" }]));
     configure();
   });
-
-  afterAll(() => sandbox?.stop());
 
   test("installs the same object from every source, and keeps the logins out of the state and the output", async () => {
     const env = { ...newMachine(), ...LOGINS, CLUSTER_ADDONS_MANIFESTS: mirror };
