@@ -69,8 +69,6 @@ spec:
 };
 
 let sandbox, stack, first;
-const configure = (values) =>
-  stack.configure({ ...CLUSTER, addons: { vault: { chart: "./vault", namespace: "app", values } } });
 const setToken = (token) => stack.setSecret("addons.vault.secretValues.token", token);
 const up = (options) => stack.up(["--diff"], options);
 
@@ -103,7 +101,7 @@ beforeAll(async () => {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text);
   }
-  configure({});
+  stack.configure({ ...CLUSTER, addons: { vault: { chart: "./vault", namespace: "app" } } });
   await setToken("hunter2-first");
 });
 afterAll(() => sandbox?.stop());
@@ -116,7 +114,7 @@ test("a secret value reaches a ConfigMap and an argument, and no state, log, sta
   const rendered = succeeded(await cli(stack, "render", `Pulumi.${stack.name}.yaml`)).output;
   expect(rendered).toMatch(/login: .\[secret\].\s+shouted: .\[secret\]/);
   expectNoLeak(output, rendered, succeeded(await status(stack)).output);
-  expect(stack.stateText()).toContain("--plain");
+  expect(stack.stateText()).toContain('"colour":"blue"');
 });
 
 test("a second up from another machine changes nothing", async () => {
@@ -127,7 +125,7 @@ test("a second up from another machine changes nothing", async () => {
 });
 
 test("after a change of one value the password and the certificate stay, and no pod restarts", async () => {
-  configure({ colour: "green" });
+  succeeded(await stack.run(["config", "set", "--path", "addons.vault.values.colour", "green"]));
   const { output } = succeeded(await up());
   const { facts, ...rest } = await live();
   expect(first).toMatchObject(rest);
@@ -161,7 +159,7 @@ test("status warns of a certificate that is due, and up renews it, restarts its 
 
 test("a schema error does not show the value, also where secretValues is one text", async () => {
   await stack.setSecret("addons.vault.secretValues", "token: hunter2 has spaces");
-  const result = await up();
-  expect(errorOf(result)).toMatch(/token/);
+  const result = await stack.up();
+  expect(errorOf(result)).toMatch(/do not fit the chart's schema.*token/s);
   expectNoLeak(result.output);
 });
