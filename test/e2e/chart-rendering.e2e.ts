@@ -8,7 +8,7 @@ import { describeChart, renderChart } from "../../sources/chart/helm";
 import { valuesOf } from "../../sources/chart/values";
 import { LIMITS } from "../../sources/program";
 import { loadManifest } from "../../sources/source";
-import { startSandbox } from "../sandbox";
+import { insideSandbox, startSandbox } from "../sandbox";
 import { execute } from "../sandbox/processes";
 import { tool } from "../sandbox/tools/catalog";
 import { pathWith } from "../sandbox/tools/renderers";
@@ -29,6 +29,8 @@ const shownBy = async (request) => decoded((await renderChart(request)).objects[
 
 /** A server on loopback that notes what it is asked for. */
 async function fileServer() {
+  // In new namespaces, loopback is down until a sandbox starts.
+  if (insideSandbox()) await execute(tool("ip"), ["link", "set", "lo", "up"]);
   const asked = [];
   const server = createServer((request, response) => {
     asked.push(request.url);
