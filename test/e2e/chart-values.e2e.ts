@@ -65,6 +65,16 @@ spec:
         - name: main
           image: sandbox.invalid/idle:1
           args: [--plain, "--token={{ .Values.token }}"]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: { name: client }
+spec:
+  selector: { matchLabels: { app: client } }
+  template:
+    metadata: { labels: { app: client } }
+    spec:
+      containers: [{ name: main, image: "sandbox.invalid/idle:1", envFrom: [{ configMapRef: { name: facts } }] }]
 `,
 };
 
@@ -130,7 +140,7 @@ test("after a change of one value the password and the certificate stay, and no 
   const { facts, ...rest } = await live();
   expect(first).toMatchObject(rest);
   expect(facts).toMatchObject({ colour: "green", url: `postgres://vault:${first.password}@green:5432` });
-  expect(sandbox.kubelet.placements()).toHaveLength(1);
+  expect(sandbox.kubelet.placements()).toHaveLength(2);
   expectNoLeak(output);
 });
 

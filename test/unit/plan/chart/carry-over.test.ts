@@ -135,6 +135,16 @@ describe("checksums", () => {
     expect(carry(chart({ unrelated: "b" }), objects).objects[0]).toEqual(objects[0]);
   });
 
+  test.each([
+    ["changes with a generated Secret that a pod may read through the API", [], false],
+    ["stays where that Secret is another workload's", [app("client", { mounts: ["api"] })], true],
+  ])("one %s", (_, others, stays) => {
+    const withApi = (user) => () => [...chart()(), secret("api", { user, key: random() }), ...others];
+    const { objects } = carry(withApi("a"));
+    const [before, after] = [objects, carry(withApi("b"), objects).objects].map(([web]) => annotationsOf(web));
+    expect(before["checksum/secret"] === after["checksum/secret"]).toBe(stays);
+  });
+
   test("one changes with what it covers", () => {
     const { objects } = carry(chart());
     expect(annotationsOf(carry(chart({ user: "root" }), objects).objects[0])).not.toEqual(annotationsOf(objects[0]));
