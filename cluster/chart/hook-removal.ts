@@ -2,12 +2,12 @@
 import { identityOf, type KubeObject, nameOf, type ObjectRef, refTo } from "../../kube/object";
 import { allOf, progressing, ready, type Verdict } from "../../kube/verdict";
 import { isKind, viewsOf } from "../../kube/views";
+import { hasDeletePolicy } from "../../plan/chart/hooks";
 import { FORBIDDEN, ifAllowed } from "../api/api-error";
 import type { Client, ClusterReader } from "../api/client";
 import type { Session } from "../wait/session";
-import { HOOK_LABEL, isNeverDeleted, isOfRelease, isOurHook, type Release } from "./hook-marks";
+import { HOOK_LABEL, isNeverDeleted, isOfRelease, isOurHook, type Release, runsToCompletion } from "./hook-marks";
 
-const LEFTOVERS = "the objects that hooks have left";
 const STUCK_REMEDY = "look at its finalizers, and at the node that it is on. Then run the same command again.";
 
 /** An earlier revision may have had hooks of these kinds, although the present one has none. */
@@ -42,23 +42,29 @@ export async function probePodsGone(client: ClusterReader, { name, namespace }: 
   );
 }
 
-/** Removes what the release's hooks have left in the cluster, in any revision. */
-export async function removeLeftovers({ client, wait }: Session, release: Release): Promise<void> {
-  const found = await wait.retry(LEFTOVERS, () => findLeftovers(client, release));
-  for (const object of found.filter(isNeverDeleted)) wait.report(`Kept ${nameOf(object)}, which a hook made.`);
-  const going = found.filter((object) => !isNeverDeleted(object));
-  await wait.until(LEFTOVERS, async () =>
+/**
+ * Removes what the release's hooks have left in the cluster, in any revision. Unless the add-on is known to be gone, its
+ * pods may still use what a hook made to last, so that stays.
+ */
+export async function removeLeftovers(
+  { client, wait }: Session,
+  release: Release,
+  isUninstall: boolean,
+): Promise<void> {
+  const subject = "the objects that hooks have left";
+  const found = await wait.retry(subject, () => findLeftovers(client, release));
+  const going = found.filter(
+    (object) =>
+      !isNeverDeleted(object) && (isUninstall || runsToCompletion(object) || hasDeletePolicy(object, "hook-succeeded")),
+  );
+  const staying = found.filter((object) => !going.includes(object));
+  if (staying.length > 0) wait.report(`Hooks made these, which stay: ${staying.map(nameOf).join(", ")}.`);
+  await wait.until(subject, async () =>
     allOf(
       await Promise.all(going.map((object) => probeRemoval(client, object))),
       going.length > 0 ? `removed ${going.map(nameOf).join(", ")}` : "",
     ),
   );
-}
-
-/** Where the add-on stays without its release, its pods may still use what a hook made. */
-export async function nameLeftovers({ client, wait }: Session, release: Release): Promise<void> {
-  const found = await wait.retry(LEFTOVERS, () => findLeftovers(client, release));
-  if (found.length > 0) wait.report(`Hooks made these, which stay: ${found.map(nameOf).join(", ")}.`);
 }
 
 async function findLeftovers(client: ClusterReader, release: Release): Promise<KubeObject[]> {

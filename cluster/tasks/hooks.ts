@@ -9,7 +9,7 @@ import { clusterIdOf, requireNoMoveFrom, requireSameCluster } from "../api/ident
 import { loginFault } from "../api/login";
 import type { Release } from "../chart/hook-marks";
 import { forgetAttempt } from "../chart/hook-progress";
-import { nameLeftovers, removeLeftovers } from "../chart/hook-removal";
+import { removeLeftovers } from "../chart/hook-removal";
 import { runHooks } from "../chart/hooks";
 import { readRecord, secretOf, setStage } from "../chart/record";
 import { releaseFinding } from "../chart/release-status";
@@ -109,10 +109,9 @@ async function dropRecord(session: Session, task: Teardown): Promise<void> {
   }
   const release = await findRelease(session, task, "");
   if (!release) return;
-  if (release.record.stage === "pre-delete-done") {
-    await runDeleteHooks(session, task, release, "post-delete");
-    await removeLeftovers(session, release);
-  } else await nameLeftovers(session, release);
+  const isUninstall = release.record.stage === "pre-delete-done";
+  if (isUninstall) await runDeleteHooks(session, task, release, "post-delete");
+  await removeLeftovers(session, release, isUninstall);
   await wait.retry(nameOf(secret), async () => {
     const live = await client.get(secret);
     if (live) await client.delete(live);

@@ -4,8 +4,9 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { SYSTEM_NODE, startSandbox } from "../sandbox";
+import { execute } from "../sandbox/processes";
 import { reviewed } from "../unit/fixtures/previews";
-import { configMap, deployment, viewerBinding } from "./objects";
+import { configMap, deployment, viewerBinding, WIDGET_CRD } from "./objects";
 import { CLUSTER, errorOf, expectQuiet, manifestIn, startUp, succeeded } from "./scenario";
 
 const PASSWORD = "correct-horse-battery";
@@ -252,4 +253,42 @@ describe("a release that ends while its add-on stays", () => {
     release();
     expect([started(), await leftIn("blog")]).toEqual([["drain"], []]);
   });
+});
+
+test("hooks are created in the same order as by Helm, and a Job that gives up on its pod still shows its log", async () => {
+  const weighted = (object, weight) => ({
+    ...object,
+    metadata: { ...object.metadata, labels: { ordered: "yes" }, annotations: annotationsOf("pre-install", weight) },
+  });
+  const bare = (kind, metadata) => ({ apiVersion: "v1", kind, metadata });
+  const ordered = [
+    ...["10", "9", "1.5", "-5", "+1", "x"].map((weight, index) => weighted(configMap(`w${index}`), weight)),
+    ...["ConfigMap", "ServiceAccount", "Secret"].map((kind) => weighted(bare(kind, { name: "same" }), 0)),
+    ...["ab", "a-c", "a.b"].map((name) => weighted(configMap(name), 0)),
+    weighted(bare("ServiceAccount", { name: "z" }), 0),
+  ];
+  const crashing = job("crash", "post-install", { spec: { backoffLimit: 2 }, pod: { restartPolicy: "OnFailure" } });
+  const widget = { apiVersion: "example.test/v1", kind: "Widget", metadata: { name: "first" } };
+  const custom = [weighted(WIDGET_CRD, -20), weighted(widget, -10)];
+  const creationOrder = async (namespace) =>
+    (await sandbox.list("configmaps,secrets,serviceaccounts", namespace))
+      .filter(({ metadata }) => metadata.labels?.ordered)
+      .sort((a, b) => a.metadata.resourceVersion - b.metadata.resourceVersion)
+      .map(({ kind, metadata }) => `${kind} ${metadata.name}`);
+
+  const { dir } = await stackWithChart("helm", ordered);
+  await execute("helm", ["install", "shop", join(dir, "shop"), "-n", "theirs", "--create-namespace"], {
+    env: sandbox.env,
+  });
+  const stack = await stackWithChart("order", [SETTINGS, ...ordered, ...custom, crashing]);
+  await sandbox.kubectl(["create", "namespace", "ours"]);
+  await sandbox.apply({ ...configMap("faults", { namespace: "ours" }), data: { crash: "no database" } });
+  stack.configure({ ...CLUSTER, addons: { shop: { chart: "./shop", namespace: "ours" } } });
+  expect(errorOf(await stack.up())).toMatch(/BackoffLimitExceeded[\s\S]*no database/);
+  expect(await creationOrder("ours")).toHaveLength(ordered.length);
+  expect(await creationOrder("ours")).toEqual(await creationOrder("theirs"));
+  expect(await sandbox.get("widget", "first", "ours")).toBeDefined();
+
+  expect(succeeded(await stack.destroy()).output).toMatch(/Hooks made these, which stay: .*widgets.example.test/);
+  expect(await sandbox.list("jobs", "ours")).toEqual([]);
 });

@@ -486,6 +486,13 @@ describe("an uninstall", () => {
     },
   );
 
+  test("of an install that was killed removes its Job and its RBAC", async () => {
+    const { run, kill, drop, api } = await release(WITH_RBAC);
+    await kill(run, () => api.all("Job").length > 0);
+    await drop();
+    expect(["Job", "Role", "ServiceAccount", "Secret"].flatMap((kind) => api.all(kind))).toEqual([]);
+  });
+
   test.each(["uninstall", "drop"])("%s touches nothing of another owner, or in another cluster", async (step) => {
     const world = await installed();
     await world[step]({ owner: "platform/dev/former" });
