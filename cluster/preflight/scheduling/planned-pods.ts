@@ -23,6 +23,8 @@ export interface PlannedPods {
   readonly name: string;
   readonly namespace: string | undefined;
   readonly spec: Fields;
+  /** Those of a workload's pod template. */
+  readonly labels?: Fields;
   /** How many run at once. For a DaemonSet, on each node. */
   readonly count: number;
   /** Brief pods end, and can take turns. Occasional ones run at times of their own, and `up` does not wait for them. */
@@ -78,6 +80,7 @@ function workloadPods(object: KubeObject): Unplaced[] {
     name: nameOf(object),
     namespace,
     spec,
+    labels: fieldsAt(object, ...path.slice(0, -1), "metadata", "labels"),
     count: numberAt(object, "spec", "replicas") ?? 1,
     life: "lasting",
     includes: (pod) => ownerOf(pod, object.kind) === name,

@@ -6,6 +6,7 @@ import { absentPlatformOf } from "../../../kube/platforms";
 import { covers } from "../../../kube/tolerations";
 import type { Live } from "../../../kube/views";
 import { type Findings, merged, refuseUnless } from "../findings";
+import { apartWarnings } from "./apart";
 import { type Obstacle, obstacles } from "./node-fit";
 import { type PlannedPods, placedElsewhere } from "./planned-pods";
 import { judgeRestarts } from "./restarts";
@@ -22,7 +23,7 @@ interface Stuck {
 
 export function judgeScheduling(snapshot: Snapshot): Findings {
   const nodes = snapshot.rooms.map(({ node }) => node);
-  const warnings: string[] = [];
+  const warnings = snapshot.planned.flatMap((pods) => apartWarnings(pods, nodes));
   const stuck = new Map<string, Stuck & { readonly names: readonly string[] }>();
   for (const pods of snapshot.planned) {
     const perNode = nodes.map((node) => obstacles(pods.spec, node, pods.life === "daemon"));
