@@ -29,8 +29,8 @@ const WORD = "xsecretwordx";
 const STAND_INS: readonly (readonly [path: RegExp, value: unknown])[] = [
   [/^imageRegistry$/, `${WORD}.invalid`],
   [/^https\.acme\.server$/, `https://${WORD}.invalid`],
-  [/^https\.acme\.email$/, `${WORD}@${WORD}.invalid`],
-  [/^https\.routes\.\d+\.path$/, `/${WORD}`],
+  [/^(https|sites\.[^.]+)\.acme\.email$/, `${WORD}@${WORD}.invalid`],
+  [/^(https|sites\.[^.]+)\.routes\.\d+\.path$/, `/${WORD}`],
   [/placement\.tolerations\.\d+$/, { key: WORD, operator: "Exists" }],
   [/\.patches\.\d+\.patch$/, { metadata: { annotations: { "cluster-addons/secret-patch": WORD } } }],
 ];

@@ -1,19 +1,45 @@
+import type { CertificateTask } from "../cluster/site/issue-certificate";
 import { issueCertificate } from "../cluster/site/issue-certificate";
+import { certificateTaskOf } from "../cluster/site/served-site";
 import { openSession } from "../cluster/wait/session";
-import { Failure } from "../errors/failure";
-import type { StackState } from "./stack-state";
+import { Failure, messageOf } from "../errors/failure";
+import type { PassedCheck, StackState } from "./stack-state";
 
-/** The same gate and the same budget as in `up`. A healthy certificate is left alone. */
+const COMMAND = "cluster-addons retry-certificate";
+
+/** The same gate and the same budget as in `up`. A healthy certificate is left alone, and one that fails holds up no other. */
 export async function retryCertificate({ passed }: StackState, report: (line: string) => void): Promise<void> {
-  const gates = passed.flatMap(({ task, ...check }) => (task.do === "pass-gate" ? [{ task, ...check }] : []));
-  if (gates.length === 0) {
+  const retries = passed.flatMap((check) => certificatesOf(check).map((task) => retry(check, task, report)));
+  if (retries.length === 0) {
     throw new Failure("bad-input", "This stack has not asked for a certificate yet.", "set https, and run pulumi up.");
   }
-  for (const { context, kubeconfig, timeoutSeconds, task } of gates) {
-    await issueCertificate(
-      await openSession({ context, kubeconfig }, timeoutSeconds, report),
-      task,
-      "cluster-addons retry-certificate",
-    );
+  const errors = (await Promise.allSettled(retries)).flatMap((result): unknown[] =>
+    result.status === "rejected" ? [result.reason] : [],
+  );
+  const defect = errors.find((error) => !(error instanceof Failure));
+  if (defect !== undefined || errors.length === 1) throw defect ?? errors[0];
+  if (errors.length > 0) throw new Failure("not-ready", errors.map(messageOf).join("\n\n"));
+}
+
+function certificatesOf({ task }: PassedCheck): CertificateTask[] {
+  if (task.do === "pass-gate") return [task];
+  return task.do === "serve-sites" ? task.sites.flatMap((site) => certificateTaskOf(site) ?? []) : [];
+}
+
+async function retry(
+  { context, kubeconfig, timeoutSeconds }: PassedCheck,
+  task: CertificateTask,
+  report: (line: string) => void,
+): Promise<void> {
+  const { part } = task.site;
+  const session = await openSession({ context, kubeconfig }, timeoutSeconds, (line) =>
+    report(part ? `${part}: ${line}` : line),
+  );
+  if (part && !(await session.wait.retry(part, () => session.client.get(task.certificate)))) {
+    return session.wait.report("It has no Certificate yet. pulumi up orders it, once the gate passes.");
   }
+  await issueCertificate(session, task, COMMAND).catch((error: unknown) => {
+    if (part && error instanceof Failure) error.message = `${part}: ${error.message}`;
+    throw error;
+  });
 }

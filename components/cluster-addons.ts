@@ -12,7 +12,7 @@ import type { SettingsInput } from "../config/settings";
 import { DEFAULT } from "../edges/names";
 import { type Fields, valueAt } from "../kube/fields";
 import type { EdgePlan } from "../plan/edge/edge-plan";
-import { ownsIssuer, type SitePlan } from "../plan/site/site-plan";
+import type { SitePlan } from "../plan/site/site-plan";
 import { addonsWith, loadPlan, type Plan } from "../plan/stack";
 import { storeAt } from "../sources/store";
 import { type Access, gainAccess } from "./access";
@@ -27,6 +27,7 @@ import { isDeferred, type LookupResult, valueIfKnown } from "./known";
 import { warn, withPlainErrors } from "./messages";
 import { chartsInCluster, scopesInCluster } from "./plan-lookups";
 import { Https, type HttpsArgs } from "./site";
+import { Sites, type SitesArgs } from "./sites";
 
 /** The same settings as a stack file's. The names of things in Azure may be Outputs. */
 export type ClusterAddonsArgs = Omit<SettingsInput, "kubeconfig" | keyof AzureInputs> &
@@ -41,6 +42,8 @@ export interface ClusterAddonsOutputs {
   readonly addons: Readonly<Record<string, pulumi.Output<AddonOutput>>>;
   readonly edge?: pulumi.Output<EdgeOutput>;
   readonly endpoint?: pulumi.Output<EndpointOutput>;
+  readonly edges?: Readonly<Record<string, pulumi.Output<EdgeOutput>>>;
+  readonly sites?: Readonly<Record<string, pulumi.Output<EndpointOutput>>>;
   readonly clusterIssuer?: pulumi.Output<string>;
   readonly identities?: Readonly<Record<string, pulumi.Output<IdentityOutput>>>;
   readonly grants?: readonly pulumi.Output<GrantOutput>[];
@@ -99,15 +102,19 @@ export class ClusterAddons extends pulumi.ComponentResource {
     this.azure = azureLookups && new Azure(`${name}-azure`, azureLookups, { parent: this, dependsOn: cleared });
     this.addons = this.installAddons(name, plan);
     const edges = new Map(plan.edges.map((edge) => [edge.name, this.openEdge(name, plan, edge)]));
-    const sites = this.serveSites(name, plan, edges);
-    const edge = edges.get(DEFAULT);
-    const https = sites.get(DEFAULT);
+    const edgesOf: EdgesOf = (site) => site.edges.flatMap((edge) => edges.get(edge.name) ?? []);
+    const https = this.serveDefault(name, plan, edgesOf);
+    const sites = new Map(this.serveOthers(name, plan, edgesOf, https)?.endpoints);
+    if (https) sites.set(DEFAULT, https.endpoint);
+    const [edge, endpoint] = [edges.get(DEFAULT), sites.get(DEFAULT)];
     this.outputs = {
       schemaVersion: SCHEMA_VERSION,
       addons: Object.fromEntries([...this.addons].map(([addon, { output }]) => [addon, output])),
       // Pulumi warns of every output that is undefined.
       ...(edge && { edge: edge.output }),
-      ...(https && { endpoint: https.endpoint }),
+      ...(endpoint && { endpoint }),
+      ...(edges.size > 0 && { edges: Object.fromEntries([...edges].map(([key, { output }]) => [key, output])) }),
+      ...(sites.size > 0 && { sites: Object.fromEntries(sites) }),
       ...(https?.clusterIssuer && { clusterIssuer: https.clusterIssuer }),
       ...(this.azure && { identities: this.azure.identities, grants: this.azure.grants }),
     };
@@ -140,41 +147,74 @@ export class ClusterAddons extends pulumi.ComponentResource {
       ...(kind.mustExist === "class" && layout.class ? addonsWith(stack, layout.class.kind, layout.class.name) : []),
     ]);
     const staticIp = plan.name === DEFAULT ? this.azure?.staticIp : undefined;
-    const args = { cluster: this.cluster, plan, controllers, network: this.azure?.network ?? [], staticIp };
+    const advisedHosts = stack.sites.filter((site) => site.edge === plan).flatMap(({ settings }) => settings.hosts);
+    const args = {
+      cluster: this.cluster,
+      plan,
+      controllers,
+      network: this.azure?.network ?? [],
+      advisedHosts,
+      staticIp,
+    };
     return new Edge(`${name}-${plan.part}`, args, { parent: this });
   }
 
-  private serveSites(name: string, stack: Plan, edges: ReadonlyMap<string, Edge>): Map<string, Https> {
-    const served = new Map<string, Https>();
-    // A site that shares an issuer comes after the site that makes it.
-    for (const plan of stack.sites.toSorted((a, b) => Number(ownsIssuer(b)) - Number(ownsIssuer(a)))) {
-      const edge = edges.get(plan.edge.name);
-      if (!edge) throw new TypeError(`${plan.part} is on ${plan.edge.part}, which is not in the plan.`);
-      const args = { ...this.siteArgs(stack, plan, edge), sharedIssuer: served.get(plan.issuer.name)?.issuer };
-      served.set(plan.name, new Https(`${name}-${plan.part}`, args, { parent: this }));
-    }
-    return served;
-  }
-
-  private siteArgs(stack: Plan, plan: SitePlan, edge: Edge): HttpsArgs {
-    const { ref } = plan.issuer;
-    const needed = this.addonsNamed(["cert-manager", ...addonsWith(stack, ref.kind, ref.name)]);
-    const backends = this.addonsNamed(
-      plan.settings.routes.flatMap(({ service, namespace }) => addonsWith(stack, "Service", service, namespace)),
-    );
-    // The zone and the solver's identity are those of `https.azureDns`.
-    const azure = plan.name === DEFAULT ? this.azure : undefined;
-    return {
+  /** `https` keeps its own three checks, whose names are in released stacks. */
+  private serveDefault(name: string, stack: Plan, edgesOf: EdgesOf): Https | undefined {
+    const plan = stack.sites.find((site) => site.name === DEFAULT);
+    if (!plan?.order) return undefined;
+    const edges = edgesOf(plan);
+    const args: HttpsArgs = {
       cluster: this.cluster,
       plan,
-      edge,
-      after: needed.flatMap(({ ready }) => ready),
-      backends,
-      records: azure?.writeRecords(edge.output.addresses) ?? [],
-      azureSolver: azure?.solver,
+      order: plan.order,
+      edges,
+      after: this.issuersReady(stack, [plan]),
+      backends: this.backendsOf(stack, [plan]),
+      records: this.writeRecords(edges),
+      azureSolver: this.azure?.solver,
     };
+    return new Https(`${name}-${plan.part}`, args, { parent: this });
+  }
+
+  private serveOthers(name: string, stack: Plan, edgesOf: EdgesOf, https: Https | undefined): Sites | undefined {
+    const plans = stack.sites.filter((site) => site.name !== DEFAULT || !https);
+    if (plans.length === 0) return undefined;
+    const records = plans.filter((site) => site.name === DEFAULT).flatMap((site) => this.writeRecords(edgesOf(site)));
+    const args: SitesArgs = {
+      cluster: this.cluster,
+      sites: plans.map((plan) => ({ plan, edges: edgesOf(plan) })),
+      issuers: stack.issuers.filter((issuer) => issuer.name !== DEFAULT),
+      after: [...this.issuersReady(stack, plans), ...(https?.issuerApplied ?? []), ...records],
+      backends: this.backendsOf(stack, plans),
+      others: https?.proved ?? [],
+    };
+    return new Sites(name, args, this);
+  }
+
+  /** The records of `https.azureDns` lead to the site's first edge. */
+  private writeRecords([first]: readonly Edge[]): readonly pulumi.CustomResource[] {
+    return first && this.azure ? this.azure.writeRecords(first.output.addresses) : [];
+  }
+
+  private issuersReady(stack: Plan, sites: readonly SitePlan[]): pulumi.Resource[] {
+    const issuers = new Map(
+      sites.flatMap(({ order }) => (order ? [[order.issuer.name, order.issuerRef] as const] : [])),
+    );
+    const names = [...issuers.values()].flatMap(({ kind, name }) => ["cert-manager", ...addonsWith(stack, kind, name)]);
+    return this.addonsNamed(names).flatMap(({ ready }) => ready);
+  }
+
+  private backendsOf(stack: Plan, sites: readonly SitePlan[]): Addon[] {
+    const routes = sites.flatMap(({ settings }) => settings.routes);
+    return this.addonsNamed(
+      routes.flatMap(({ service, namespace }) => addonsWith(stack, "Service", service, namespace)),
+    );
   }
 }
+
+/** The components of a site's edges. */
+type EdgesOf = (site: SitePlan) => Edge[];
 
 async function asLookupResult(output: pulumi.Output<string>): Promise<LookupResult<string>> {
   return { known: await valueIfKnown(output), output };

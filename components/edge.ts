@@ -1,14 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as z from "zod";
-import type { Site } from "../cluster/site/visits";
 import type { Task } from "../cluster/tasks/table";
 import type { EdgeOutput } from "../config/outputs";
 import { DEFAULT } from "../edges/names";
 import { digestOf } from "../kube/digest";
-import { type KubeObject, refTo } from "../kube/object";
+import { identityOf, type KubeObject, refTo } from "../kube/object";
 import { dnsRecordsFor } from "../plan/edge/dns-records";
 import type { EdgePlan } from "../plan/edge/edge-plan";
-import type { SitePlan } from "../plan/site/site-plan";
 import type { Addon } from "./addon";
 import type { Cluster } from "./cluster";
 import { KubernetesObject } from "./kubernetes-object";
@@ -23,6 +21,8 @@ export interface EdgeArgs {
   readonly controllers: readonly Addon[];
   /** Done once the cloud can make the load balancer. */
   readonly network: readonly pulumi.Resource[];
+  /** The hosts whose DNS records should lead here. Those of a site that is moving here should not, until it is proved. */
+  readonly advisedHosts: readonly string[];
   readonly staticIp?: pulumi.Output<string | undefined>;
 }
 
@@ -33,15 +33,17 @@ export class Edge extends pulumi.ComponentResource {
   /** Passes once there is an address. */
   readonly addressed: ReadinessCheck;
   readonly output: pulumi.Output<EdgeOutput>;
-  /** Changes whenever the edge or its controller does, so that the gate and the proof run again. */
-  readonly revision: pulumi.Output<string>;
+  /** Done once all of its objects exist. */
+  readonly applied: readonly pulumi.Resource[];
+  /** Changes whenever the edge, its controller or its objects for that site do, so that the gate and the proof run again. */
+  readonly revisionFor: (site: string) => pulumi.Output<string>;
 
   /** What the canary replies with. */
-  private readonly marker: pulumi.Output<string>;
+  readonly marker: pulumi.Output<string>;
 
   constructor(
     name: string,
-    { cluster, plan, controllers, network, staticIp }: EdgeArgs,
+    { cluster, plan, controllers, network, advisedHosts, staticIp }: EdgeArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("cluster-addons:index:Edge", name, {}, opts);
@@ -84,42 +86,43 @@ export class Edge extends pulumi.ComponentResource {
       this.marker.apply((marker) => plan.hostObjects(marker)),
     );
     last = [...last, ...guardObjects(`${name}/guard`, cluster, applied, this)];
+    this.applied = last;
 
-    const uids = applied.map(({ resource }) => resource.metadata.uid);
     const services = controllers.map(({ serviceRevision }) => serviceRevision);
-    const addressRevision = pulumi.output([digestOf([plan.steps, hostObjects]), ...uids, ...services]).apply(digestOf);
-    this.revision = pulumi.output([addressRevision, ...controllers.map(({ revision }) => revision)]).apply(digestOf);
+    const revisionOf = (objects: readonly KubeObject[]): pulumi.Output<string> => {
+      const own = new Set([...plan.steps.flat(), ...objects].map(identityOf));
+      const uids = applied
+        .filter(({ object }) => own.has(identityOf(object)))
+        .map(({ resource }) => resource.metadata.uid);
+      return pulumi.output([digestOf([plan.steps, objects]), ...uids, ...services]).apply(digestOf);
+    };
+    const withControllers = (revision: pulumi.Output<string>): pulumi.Output<string> =>
+      pulumi.output([revision, ...controllers.map(({ revision }) => revision)]).apply(digestOf);
+    const addressRevision = revisionOf(hostObjects);
+    this.revisionFor = (site) => withControllers(revisionOf(plan.hostObjects("marker", site)));
     const until = pulumi.output(staticIp).apply(
       (staticIp): Task => ({
         do: "await-address",
         edge: { ...layout.target, staticIp },
-        hosts: [...hosts],
+        hosts: [...advisedHosts],
         probe: settings.probe !== false,
+        ...(plan.name !== DEFAULT && { part: plan.part }),
       }),
     );
     this.addressed = new ReadinessCheck(
       `${name}-address`,
       // With hosts, the gate proves an upgraded controller, and the address stays known in its preview.
-      { cluster, until, triggers: [hosts.length > 0 ? addressRevision : this.revision] },
+      { cluster, until, triggers: [advisedHosts.length > 0 ? addressRevision : withControllers(addressRevision)] },
       { parent: this, dependsOn: [...last] },
     );
     this.output = this.addressed.result.apply((result): EdgeOutput => {
       const addresses = z.array(z.string()).parse(result ?? []);
-      return { addresses, dnsRecords: dnsRecordsFor(hosts, addresses), ...layout.attachment };
+      const parents = plan.sites
+        .map((site) => [site.name, layout.parentsOf(site)] as const)
+        .filter(([, refs]) => refs.length > 0);
+      const ofSites = parents.length > 0 && { siteParentRefs: Object.fromEntries(parents) };
+      return { addresses, dnsRecords: dnsRecordsFor(hosts, addresses), ...layout.attachment, ...ofSites };
     });
     this.registerOutputs();
-  }
-
-  /** What the gate and the proof need to know to visit one of this edge's sites. */
-  visitTo({ name, settings, edge }: SitePlan): pulumi.Output<Site> {
-    return this.marker.apply(
-      (marker): Site => ({
-        edge: edge.layout.target,
-        hosts: [...settings.hosts],
-        hostObjects: edge.hostObjects(marker, name).map(refTo),
-        marker,
-        probe: edge.settings.probe,
-      }),
-    );
   }
 }

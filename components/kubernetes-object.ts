@@ -11,7 +11,7 @@ import { writeOptions } from "./write-options";
 
 export interface ObjectOptions {
   readonly parent: pulumi.Resource;
-  readonly dependsOn: pulumi.Input<pulumi.Resource[]>;
+  readonly dependsOn: pulumi.Input<pulumi.Input<pulumi.Resource>[]>;
   /** The object as it is applied, where that is known only later. It must have the same name and the same top-level fields. */
   readonly body?: pulumi.Output<KubeObject>;
   /** Top-level fields that are known only later. The others stay readable in a preview. */

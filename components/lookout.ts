@@ -35,7 +35,7 @@ export class Lookout {
 
   /** The result of a check that has passed, as it is now. `stored` is from the check's last run, which may be old. */
   async presentResult(task: Task, stored: unknown): Promise<unknown> {
-    if (this.drift.cold || !bindTask(task).hasLiveResult) return stored;
+    if (this.drift.cold || !bindTask(task).hasLiveResult(stored)) return stored;
     const seen = await this.read((session) =>
       session.wait.retry("a check's result", () => bindTask(task).look(session)),
     );

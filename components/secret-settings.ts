@@ -91,10 +91,14 @@ function markOutputs(outputs: ClusterAddonsOutputs, landings: SecretLandings): C
     output
       .apply<string>((value) => (landings.isInValue(value) ? pulumi.secret("") : pulumi.output("")))
       .apply(() => output);
-  const { addons, edge, endpoint, clusterIssuer } = outputs;
+  const hideEach = <T>(named: Readonly<Record<string, pulumi.Output<T>>>): Record<string, pulumi.Output<T>> =>
+    Object.fromEntries(Object.entries(named).map(([name, output]) => [name, hide(output)]));
+  const { addons, edge, endpoint, edges, sites, clusterIssuer } = outputs;
   return {
     ...outputs,
-    addons: Object.fromEntries(Object.entries(addons).map(([name, output]) => [name, hide(output)])),
+    addons: hideEach(addons),
+    ...(edges && { edges: hideEach(edges) }),
+    ...(sites && { sites: hideEach(sites) }),
     ...(edge && { edge: hide(edge) }),
     ...(endpoint && { endpoint: hide(endpoint) }),
     ...(clusterIssuer && { clusterIssuer: hide(clusterIssuer) }),

@@ -28,6 +28,16 @@ export interface EdgeOutput extends Attachment {
   /** IP addresses, or the load balancer's host name. */
   readonly addresses: readonly string[];
   readonly dnsRecords: readonly DnsRecord[];
+  /** By site, for a site that has listeners of its own: what an app's route for its hosts names in place of `parentRef`. */
+  readonly siteParentRefs?: Readonly<Record<string, readonly SiteParentRef[]>>;
+}
+
+export interface SiteParentRef {
+  readonly group: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly namespace: string;
+  readonly sectionName?: string;
 }
 
 export interface EndpointOutput {
@@ -70,6 +80,9 @@ export interface StackOutputs {
   readonly addons: Readonly<Record<string, AddonOutput>>;
   readonly edge?: EdgeOutput;
   readonly endpoint?: EndpointOutput;
+  /** By name. `edge` and `endpoint` are the ones called `default`. */
+  readonly edges?: Readonly<Record<string, EdgeOutput>>;
+  readonly sites?: Readonly<Record<string, EndpointOutput>>;
   readonly clusterIssuer?: string;
   readonly identities?: Readonly<Record<string, IdentityOutput>>;
   readonly grants?: readonly GrantOutput[];
@@ -82,21 +95,35 @@ const LARGEST_BYTES = 1024 * 1024;
 const text = z.string().refine((value) => value !== HIDDEN);
 const textMap = z.record(z.string(), text);
 
+const siteParentSchema = z.object({
+  group: text,
+  kind: text,
+  name: text,
+  namespace: text,
+  sectionName: text.optional(),
+});
+const edgeSchema = z.object({
+  addresses: z.array(text),
+  dnsRecords: z.array(z.object({ name: text, type: z.enum(["A", "AAAA", "CNAME"]), value: text })),
+  parentRef: z.object({ name: text, namespace: text, sectionName: text }).optional(),
+  ingressClass: text.optional(),
+  siteParentRefs: z.record(z.string(), z.array(siteParentSchema)).optional(),
+});
+const endpointSchema = z.object({
+  state: z.enum(["ready", "pending"]),
+  verified: z.boolean(),
+  url: text,
+  urls: textMap,
+});
+
 /** Unknown keys are dropped, not refused: a newer stack may export more. */
 const outputsSchema: z.ZodType<StackOutputs> = z.object({
   schemaVersion: z.literal(SCHEMA_VERSION),
   addons: z.record(z.string(), z.object({ version: text.optional(), namespace: text.optional() })),
-  edge: z
-    .object({
-      addresses: z.array(text),
-      dnsRecords: z.array(z.object({ name: text, type: z.enum(["A", "AAAA", "CNAME"]), value: text })),
-      parentRef: z.object({ name: text, namespace: text, sectionName: text }).optional(),
-      ingressClass: text.optional(),
-    })
-    .optional(),
-  endpoint: z
-    .object({ state: z.enum(["ready", "pending"]), verified: z.boolean(), url: text, urls: textMap })
-    .optional(),
+  edge: edgeSchema.optional(),
+  endpoint: endpointSchema.optional(),
+  edges: z.record(z.string(), edgeSchema).optional(),
+  sites: z.record(z.string(), endpointSchema).optional(),
   clusterIssuer: text.optional(),
   identities: z
     .record(

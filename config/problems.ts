@@ -43,7 +43,7 @@ function isAboutContent({ code, path }: z.core.$ZodIssue): boolean {
 }
 
 const SECRET_PATH =
-  /^kubeconfig|^https\.acme\.(secrets|externalAccountBinding)|^(https|edge)\..*Bundle$|^addons\.[^.]+\.secretValues/;
+  /^kubeconfig|^(https|sites\.[^.]+)\.(acme\.(secrets|externalAccountBinding)|certificate|.*Bundle$)|^addons\.[^.]+\.secretValues/;
 const LONGEST_VALUE = 80;
 
 export function formatPath(path: readonly PropertyKey[]): string {

@@ -22,9 +22,9 @@ const NAMES_A_RESOURCE = new RegExp(
     "identities",
     "grants",
     "addons\\.[^.]+\\.(namespace|dependsOn|formerly|releaseName)",
-    "(addons\\.[^.]+|edge)\\.patches\\.\\d+\\.(target|patch\\.(apiVersion|kind|metadata\\.name(space)?))",
-    "edge\\.(controller|gateway|dnsLabel|publicIp)",
-    "https\\.(hosts|azureDns|reuseSecret|routes\\.\\d+\\.(host|namespace))",
+    "((addons|edges)\\.[^.]+|edge)\\.patches\\.\\d+\\.(target|patch\\.(apiVersion|kind|metadata\\.name(space)?))",
+    "(edge|edges\\.[^.]+)\\.(controller|gateway|dnsLabel|publicIp)",
+    "(https|sites\\.[^.]+)\\.(hosts|edges|azureDns|reuseSecret|routes\\.\\d+\\.(host|namespace))",
   ].join("|")})(\\.|$)`,
 );
 

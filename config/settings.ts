@@ -10,11 +10,13 @@ import { identitiesSchema } from "./azure/sections";
 import { azureAnnotations } from "./azure/service-annotations";
 import { clusterProblems, clusterSchema } from "./cluster";
 import { type Draft, isGiven, parseWithDraft } from "./draft";
-import { type EdgeChoice, edgeKindOf, edgeProblems, edgeSchema } from "./edge";
-import { httpsProblems, httpsSchema } from "./https";
+import { type EdgeChoice, type EdgeSettings, edgeKindOf, edgeProblems, edgeSchema } from "./edge";
+import { edgeNamesOf, edgesIn, entryName, sitesIn } from "./entries";
+import { httpsSchema } from "./https";
 import { placementSchema } from "./placement";
 import { badSettings, type Problem } from "./problems";
-import { flag, listOf, matching, seconds, section } from "./values";
+import { siteProblems } from "./site-rules";
+import { flag, listOf, mapOf, matching, seconds, section } from "./values";
 
 const settingsSchema = section({
   cluster: clusterSchema,
@@ -22,7 +24,10 @@ const settingsSchema = section({
   placement: placementSchema.prefault({}),
   addons: addonsSchema.default({}),
   edge: edgeSchema.optional(),
+  edges: mapOf(entryName, edgeSchema).default({}),
   https: httpsSchema.optional(),
+  sites: mapOf(entryName, httpsSchema).default({}),
+  abandonEdges: listOf(entryName).default([]),
   identities: identitiesSchema.default({}),
   grants: listOf(grantSchema).default([]),
   imageRegistry: matching(
@@ -50,17 +55,27 @@ export type SettingsDraft = NonNullable<Draft<SettingsInput>>;
 interface AddonDemands {
   readonly addons?: AddonModes;
   readonly edge?: EdgeChoice;
-  readonly https?: object | null;
+  readonly edges?: Draft<Record<string, EdgeChoice>>;
+  readonly https?: SiteDemands;
+  readonly sites?: Readonly<Record<string, SiteDemands | undefined>> | null;
 }
 
+type SiteDemands = { readonly certificate?: unknown; readonly edges?: Draft<string[]> } | null;
+
 /** The add-ons that are installed without being listed. */
-export function neededAddons({ addons, edge, https }: AddonDemands): string[] {
-  const kind = isGiven(https) || isGiven(edge) ? edgeKindOf(edge) : undefined;
+export function neededAddons(settings: AddonDemands): string[] {
+  const { addons } = settings;
+  const kinds = new Map(edgesIn(settings).map((edge) => [edge.name, edgeKindOf(edge.settings)]));
+  // An Ingress's canary is a pod of cert-manager's, also for a bought certificate.
+  const needsCertManager = sitesIn(settings).some(
+    ({ settings: site }) =>
+      !isGiven(site?.certificate) || edgeNamesOf(site).some((name) => kinds.get(name)?.solvesThrough === "ingress"),
+  );
   const installed = [...BUILT_INS.values()].filter(({ name }) => addons?.[name] && !isExisting(addons, name));
   return [
     ...new Set([
-      ...(kind?.addon ? [kind.addon.name] : []),
-      ...(isGiven(https) ? [certManager.name] : []),
+      ...[...kinds.values()].flatMap((kind) => kind?.addon?.name ?? []),
+      ...(needsCertManager ? [certManager.name] : []),
       ...installed.flatMap(({ requires }) => requires),
     ]),
   ];
@@ -81,14 +96,18 @@ function problemsAcrossKeys(draft: SettingsDraft, region: string): Problem[] {
     ...clusterProblems(draft),
     ...addonProblems(draft, neededAddons(draft)),
     ...edgeProblems(draft),
-    ...httpsProblems(draft),
+    ...siteProblems(draft),
     ...azureProblems(draft, region),
   ];
 }
 
 function withAzureAnnotations(settings: Settings): Settings {
-  const { cluster, edge } = settings;
-  if (!cluster.aks || !edge) return settings;
-  const serviceAnnotations = { ...edge.serviceAnnotations, ...azureAnnotations(cluster.aks, edge) };
-  return { ...settings, edge: { ...edge, serviceAnnotations } };
+  const { aks } = settings.cluster;
+  if (!aks) return settings;
+  const annotated = (edge: EdgeSettings): EdgeSettings => ({
+    ...edge,
+    serviceAnnotations: { ...edge.serviceAnnotations, ...azureAnnotations(aks, edge) },
+  });
+  const edges = Object.fromEntries(Object.entries(settings.edges).map(([name, edge]) => [name, annotated(edge)]));
+  return { ...settings, edge: settings.edge && annotated(settings.edge), edges };
 }

@@ -45,7 +45,7 @@ export function urlOf(text: string): URL | undefined {
   return URL.canParse(text) ? new URL(text) : undefined;
 }
 
-function readCertificates(text: string): string | undefined {
+export function readCertificates(text: string): string | undefined {
   const pem = text.includes("-----BEGIN") ? text : Buffer.from(text, "base64").toString();
   // YAML's folded style turns a PEM block's line breaks into spaces.
   const bodies = [...pem.matchAll(/-----BEGIN CERTIFICATE-----([^-]+)-----END CERTIFICATE-----/g)];

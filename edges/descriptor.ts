@@ -101,6 +101,8 @@ export interface Proxies {
   readonly imageRegistry?: string;
   /** Whether this stack installs their controller. */
   readonly ownController: boolean;
+  /** Whether its release brings the kind ListenerSet, and so serves those. */
+  readonly servesListenerSets: boolean;
 }
 
 export interface CanaryPod {
@@ -114,6 +116,8 @@ export interface ServedSite {
   /** For each host, the name that probes ask for. It differs for a wildcard. */
   readonly sampleHosts: readonly string[];
   readonly secretName: string;
+  /** The hosts whose challenges must reach their solver through this edge too, as the site is on several. */
+  readonly forwardedHosts: readonly string[];
 }
 
 export interface ServiceRoute {
@@ -122,6 +126,14 @@ export interface ServiceRoute {
   readonly namespace: string;
   readonly service: string;
   readonly port: number;
+}
+
+export interface SiteParent {
+  readonly group: string;
+  readonly kind: "Gateway" | "ListenerSet";
+  readonly namespace: string;
+  readonly name: string;
+  readonly sectionName?: string;
 }
 
 /** The objects of one edge, and how others attach to it. */
@@ -141,7 +153,9 @@ export interface EdgeLayout {
   readonly redirects: boolean;
   /** What answers for a site before any certificate exists: the canary, with `marker` in its reply, and the redirect. */
   hostObjects(site: ServedSite, marker: string): KubeObject[];
-  routeTo(name: string, route: ServiceRoute): KubeObject;
+  routeTo(name: string, route: ServiceRoute, site: ServedSite): KubeObject;
+  /** The HTTPS listeners that the site has to itself. None, where its routes attach as `attachment` says. */
+  parentsOf(site: ServedSite): SiteParent[];
   /** cert-manager's `http01` block for this edge. */
   solver(podTemplate: Fields): Fields;
 }

@@ -1,11 +1,21 @@
 /** Edges on the Gateway API: a Gateway of our own in any class, or a Gateway that is in the cluster already. */
 
+import { digestOf } from "../kube/digest";
 import type { Fields } from "../kube/fields";
 import { GATEWAY_API, GATEWAY_API_GROUP } from "../kube/kinds";
 import { type KubeObject, namespaceNamed, type ObjectRef, refTo } from "../kube/object";
 import { CANARY_PATH } from "./canary";
-import { ANY_ROUTE, type EdgeInputs, type EdgeKind, type EdgeLayout } from "./descriptor";
-import { EDGE_NAMESPACE, nameOnEdge, objectNameOf } from "./names";
+import { CHALLENGES_PATH, SOLVER_PORT, solverServiceName } from "./challenge-forwarding";
+import {
+  ANY_ROUTE,
+  type EdgeInputs,
+  type EdgeKind,
+  type EdgeLayout,
+  type ServedSite,
+  type SiteParent,
+} from "./descriptor";
+import { gatewayListeners, inChunks, listenerFor, listenerSets } from "./listeners";
+import { EDGE_NAMESPACE, nameOnEdge, objectNameOf, suffixed } from "./names";
 
 const HOSTNAMES_PER_ROUTE = 16;
 
@@ -47,28 +57,39 @@ export function ownGateway(edge: string): ObjectRef {
   return { apiVersion: GATEWAY_API, kind: "Gateway", namespace: EDGE_NAMESPACE, name: objectNameOf(edge) };
 }
 
-function routesOnGateway(namespace: string, name: string, { name: edge, settings, sites }: EdgeInputs): EdgeLayout {
+/** `ownListener` gives the listener that a site has to itself for a host, if it has one. */
+function routesOnGateway(
+  namespace: string,
+  name: string,
+  { name: edge, settings, sites }: EdgeInputs,
+  ownListener: (host: string, site: ServedSite) => SiteParent | undefined = () => undefined,
+): EdgeLayout {
   const { listeners } = settings;
-  const parent = (sectionName: string): Fields => ({
+  const parent = (sectionName: string): SiteParent => ({
     group: GATEWAY_API_GROUP,
     kind: "Gateway",
     namespace,
     name,
     sectionName,
   });
+  const parentsOf = (site: ServedSite): SiteParent[] => {
+    const all = site.hosts.flatMap((host) => ownListener(host, site) ?? []);
+    return [...new Map(all.map((one) => [digestOf(one), one])).values()];
+  };
+  const hasHttps = sites.some((site) => parentsOf(site).length === 0);
   return {
     namespace,
     steps: [],
     class: undefined,
     target: { addressOf: { apiVersion: GATEWAY_API, kind: "Gateway", namespace, name }, httpListener: listeners.http },
-    attachment: { parentRef: { name, namespace, sectionName: sites.length > 0 ? listeners.https : listeners.http } },
+    attachment: { parentRef: { name, namespace, sectionName: hasHttps ? listeners.https : listeners.http } },
     redirects: true,
-    hostObjects: ({ name: site, hosts }, marker) =>
-      Array.from({ length: Math.ceil(hosts.length / HOSTNAMES_PER_ROUTE) }, (_, index) =>
+    hostObjects: ({ name: site, hosts, forwardedHosts }, marker) => [
+      ...inChunks(hosts, HOSTNAMES_PER_ROUTE).map((hostnames, index) =>
         httpRoute(namespace, `${nameOnEdge("cluster-addons", edge, site)}-http-${index + 1}`, {
           parentRefs: [parent(listeners.http)],
           // On Envoy Gateway, a solver's route hides every route without hostnames from its host.
-          hostnames: hosts.slice(index * HOSTNAMES_PER_ROUTE, (index + 1) * HOSTNAMES_PER_ROUTE),
+          hostnames,
           rules: [
             // A redirect needs no pod, and its Location carries the marker.
             redirect({ type: "Exact", value: CANARY_PATH }, { hostname: `${marker}.invalid`, statusCode: 302 }),
@@ -77,17 +98,21 @@ function routesOnGateway(namespace: string, name: string, { name: edge, settings
           ],
         }),
       ),
-    routeTo: (routeName, route) =>
+      ...forwardedHosts.map((host) =>
+        httpRoute(namespace, suffixed(solverServiceName(host), edge), {
+          parentRefs: [parent(listeners.http)],
+          hostnames: [host],
+          rules: [forward(CHALLENGES_PATH, solverServiceName(host), SOLVER_PORT)],
+        }),
+      ),
+    ],
+    routeTo: (routeName, route, site) =>
       httpRoute(route.namespace, routeName, {
-        parentRefs: [parent(listeners.https)],
+        parentRefs: [ownListener(route.host, site) ?? parent(listeners.https)],
         hostnames: [route.host],
-        rules: [
-          {
-            matches: [{ path: { type: "PathPrefix", value: route.path } }],
-            backendRefs: [{ name: route.service, port: route.port }],
-          },
-        ],
+        rules: [forward(route.path, route.service, route.port)],
       }),
+    parentsOf,
     solver: (podTemplate) => ({
       gatewayHTTPRoute: { parentRefs: [parent(listeners.http)], serviceType: "ClusterIP", podTemplate },
     }),
@@ -96,45 +121,36 @@ function routesOnGateway(namespace: string, name: string, { name: edge, settings
 
 export function gatewayOfClass(className: string, inputs: EdgeInputs): EdgeLayout {
   const gateway = gatewayObject(className, inputs);
-  const layout = routesOnGateway(EDGE_NAMESPACE, gateway.metadata.name, inputs);
+  const layout = routesOnGateway(EDGE_NAMESPACE, gateway.metadata.name, inputs, (host, site) =>
+    listenerFor(host, site, inputs),
+  );
   const gatewayClass = { apiVersion: GATEWAY_API, kind: "GatewayClass", name: className };
   return {
     ...layout,
     steps: [[namespaceNamed(EDGE_NAMESPACE)], [gateway]],
     class: gatewayClass,
     target: { ...layout.target, addressOf: refTo(gateway), gatewayClass },
+    hostObjects: (site, marker) => [...layout.hostObjects(site, marker), ...listenerSets(site, inputs)],
   };
 }
 
 /** It carries no cert-manager annotation, which would order a certificate ahead of the gate. */
-function gatewayObject(gatewayClassName: string, { name, settings, sites }: EdgeInputs): KubeObject {
-  const { listeners, ports, serviceAnnotations: annotations } = settings;
-  const allowedRoutes = { namespaces: routeNamespaces(settings.allowedRouteNamespaces) };
-  const http = { name: listeners.http, protocol: "HTTP", port: ports.http, allowedRoutes };
-  const tls = {
-    mode: "Terminate",
-    certificateRefs: sites.map(({ secretName }) => ({ kind: "Secret", name: secretName })),
-  };
-  const https = { name: listeners.https, protocol: "HTTPS", port: ports.https, allowedRoutes, tls };
+function gatewayObject(gatewayClassName: string, inputs: EdgeInputs): KubeObject {
+  const { serviceAnnotations: annotations } = inputs.settings;
   return {
     apiVersion: GATEWAY_API,
     kind: "Gateway",
-    metadata: { name: objectNameOf(name), namespace: EDGE_NAMESPACE },
+    metadata: { name: objectNameOf(inputs.name), namespace: EDGE_NAMESPACE },
     spec: {
       gatewayClassName,
-      listeners: sites.length > 0 ? [http, https] : [http],
+      ...gatewayListeners(inputs),
       ...(Object.keys(annotations).length > 0 ? { infrastructure: { annotations } } : {}),
     },
   };
 }
 
-function routeNamespaces(allowed: readonly string[] | undefined): Fields {
-  if (!allowed) return { from: "All" };
-  const values = [...new Set([EDGE_NAMESPACE, ...allowed])];
-  return {
-    from: "Selector",
-    selector: { matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "In", values }] },
-  };
+function forward(prefix: string, name: string, port: number): Fields {
+  return { matches: [{ path: { type: "PathPrefix", value: prefix } }], backendRefs: [{ name, port }] };
 }
 
 function httpRoute(namespace: string, name: string, spec: Fields): KubeObject {

@@ -3,6 +3,7 @@
 import type { Fields } from "../kube/fields";
 import { type KubeObject, namespaceNamed, type ObjectRef } from "../kube/object";
 import { CANARY_PATH, CANARY_TOKEN, canaryBackend, canaryPort } from "./canary";
+import { CHALLENGES_PATH, SOLVER_PORT, solverServiceName } from "./challenge-forwarding";
 import { ANY_ROUTE, type EdgeInputs, type EdgeKind, type EdgeLayout } from "./descriptor";
 import { DEFAULT, EDGE_NAMESPACE, nameOnEdge } from "./names";
 
@@ -46,7 +47,7 @@ export function ingressOfClass(
     attachment: { ingressClass: ingressClassName },
     redirects: false,
     hostObjects: (site, marker) => {
-      const { hosts, secretName } = site;
+      const { hosts, secretName, forwardedHosts } = site;
       const canary = nameOnEdge(CANARY_TOKEN, edge, site.name);
       return [
         ...canaryBackend(canary, site, marker, canaryPod()),
@@ -54,7 +55,14 @@ export function ingressOfClass(
         // Controllers join Ingresses by host, so this certificate also serves the routes in other namespaces.
         ingress(EDGE_NAMESPACE, siteIngress(edge, site.name).name, {
           tls: [{ hosts, secretName }],
-          rules: hosts.map((host, index) => rule(host, CANARY_PATH, "Exact", canary, canaryPort(index))),
+          rules: hosts.map((host, index) =>
+            rule(host, [
+              pathTo(CANARY_PATH, "Exact", canary, canaryPort(index)),
+              ...(forwardedHosts.includes(host)
+                ? [pathTo(CHALLENGES_PATH, "Prefix", solverServiceName(host), SOLVER_PORT)]
+                : []),
+            ]),
+          ),
         }),
       ];
     },
@@ -63,14 +71,19 @@ export function ingressOfClass(
         route.namespace,
         name,
         {
-          rules: [rule(route.host, route.path, "Prefix", route.service, route.port)],
+          rules: [rule(route.host, [pathTo(route.path, "Prefix", route.service, route.port)])],
         },
         settings.ingressAnnotations,
       ),
+    parentsOf: () => [],
     solver: (podTemplate) => ({ ingress: { ingressClassName, serviceType: "ClusterIP", podTemplate } }),
   };
 }
 
-function rule(host: string, path: string, pathType: string, name: string, number: number): Fields {
-  return { host, http: { paths: [{ path, pathType, backend: { service: { name, port: { number } } } }] } };
+function rule(host: string, paths: readonly Fields[]): Fields {
+  return { host, http: { paths } };
+}
+
+function pathTo(path: string, pathType: string, name: string, number: number): Fields {
+  return { path, pathType, backend: { service: { name, port: { number } } } };
 }

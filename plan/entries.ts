@@ -1,69 +1,73 @@
-/** The edges and sites that the settings describe, each under its name. The rest of the plan reads only these lists. */
+/** The edges, issuers and sites that the settings describe, each under its name. The rest of the plan reads only these lists. */
 
 import { type EdgeSettings, edgeKindOf, edgeSchema } from "../config/edge";
+import { type Entry, edgesIn, sitesIn } from "../config/entries";
 import type { HttpsSettings } from "../config/https";
 import type { Settings } from "../config/settings";
 import type { EdgeKind } from "../edges/descriptor";
 import { DEFAULT, objectNameOf } from "../edges/names";
+import { digestOf } from "../kube/digest";
 
-export interface EdgeEntry {
-  readonly name: string;
-  /** The path of its settings, such as `edge`. It also names it in owner marks, resource names and messages. */
-  readonly part: string;
+export interface EdgeEntry extends Entry<EdgeSettings> {
   readonly kind: EdgeKind;
-  readonly settings: EdgeSettings;
 }
 
-export interface SiteEntry {
+export interface SiteEntry extends Entry<HttpsSettings> {
+  /** The name of its issuer. Undefined for a bought certificate. */
+  readonly issuer: string | undefined;
+}
+
+/** The default one is a part of `https`. */
+export interface IssuerEntry {
   readonly name: string;
-  /** As an edge's, such as `https`. */
   readonly part: string;
-  readonly settings: HttpsSettings;
-  /** The name of the edge that serves it. */
-  readonly edge: string;
-  /** The name of the site whose settings describe its issuer: its own, or `default`. */
-  readonly issuer: string;
+  /** The first site that describes it. */
+  readonly site: SiteEntry;
 }
 
 export interface Entries {
   readonly edges: readonly EdgeEntry[];
+  readonly issuers: readonly IssuerEntry[];
   readonly sites: readonly SiteEntry[];
 }
 
-export function entriesOf({ edge, https }: Settings): Entries {
-  const settings = edge ?? (https && edgeSchema.parse({}));
-  return {
-    edges: settings ? [edgeEntry(DEFAULT, settings)] : [],
-    sites: https ? [siteEntry(DEFAULT, https, DEFAULT)] : [],
-  };
+export function entriesOf(settings: Settings): Entries {
+  const sites = sitesIn(settings).map((site) => siteEntry(site, settings.https));
+  const issuers = sites
+    .filter((site, index) => sites.findIndex(({ issuer }) => issuer === site.issuer) === index)
+    .flatMap((site) =>
+      site.issuer
+        ? [{ name: site.issuer, part: site.issuer === DEFAULT ? site.part : `issuers.${site.issuer}`, site }]
+        : [],
+    );
+  return { edges: edgesIn(settings).map(edgeEntry), issuers, sites };
 }
 
-// No add-on's name has a dot, so these parts cannot clash with an add-on.
-const EDGES = "edges.";
-const SITES = "sites.";
-
-export function edgeEntry(name: string, settings: EdgeSettings): EdgeEntry {
+function edgeEntry({ settings = edgeSchema.parse({}), ...entry }: Entry<EdgeSettings | undefined>): EdgeEntry {
   const kind = edgeKindOf(settings);
   if (!kind) throw new TypeError(`The controller ${settings.controller} passed the settings' check, but has no kind.`);
-  return { name, part: name === DEFAULT ? "edge" : EDGES + name, kind, settings };
+  return { ...entry, kind, settings };
 }
 
-export function siteEntry(name: string, settings: HttpsSettings, edge: string): SiteEntry {
+function siteEntry(entry: Entry<HttpsSettings>, https: HttpsSettings | undefined): SiteEntry {
+  const { name, settings } = entry;
   // The schema's default is the name for the site called `default`.
   const isUnnamed = settings.secretName === `${objectNameOf(DEFAULT)}-tls`;
-  return {
-    name,
-    part: name === DEFAULT ? "https" : SITES + name,
-    settings: isUnnamed ? { ...settings, secretName: `${objectNameOf(name)}-tls` } : settings,
-    edge,
-    issuer: settings.acme || settings.issuerRef ? name : DEFAULT,
-  };
+  const secretName = isUnnamed ? `${objectNameOf(name)}-tls` : settings.secretName;
+  const issuer = settings.certificate ? undefined : issuerNameOf(settings, https);
+  const trustBundle = settings.trustBundle ?? (issuer === DEFAULT ? https?.trustBundle : undefined);
+  return { ...entry, settings: { ...settings, secretName, trustBundle }, issuer };
 }
 
-/** Whether an owner mark is an edge's. */
-export function isEdgeMark(mark: string): boolean {
-  const part = mark.slice(mark.lastIndexOf("/") + 1);
-  return part === "edge" || part.startsWith(EDGES);
+/**
+ * Sites that describe the same issuer share it, and so one account with the CA. Its name comes from that description and
+ * from no site, because cert-manager orders every certificate anew whose issuer has another name.
+ */
+function issuerNameOf(site: HttpsSettings, https: HttpsSettings | undefined): string {
+  const describe = ({ acme, issuerRef }: HttpsSettings): string =>
+    digestOf([acme && { ...acme, caBundle: undefined, secrets: undefined }, issuerRef]);
+  const isDefault = (!site.acme && !site.issuerRef) || (https && describe(https) === describe(site));
+  return isDefault ? DEFAULT : describe(site).slice(0, 8);
 }
 
 /** For a name that one entry has for another. The settings' check has refused any that leads nowhere. */

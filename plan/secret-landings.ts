@@ -20,11 +20,11 @@ import { SECRET_DATA } from "../sources/secret-objects";
 import { blank, DISTINCT_LENGTH, holdsAny, type Pattern, patternsFor } from "./secret-text";
 
 /** These settings reach only a kubeconfig input or a Secret's data, which are always secret. */
-const ALWAYS_SECRET = /^(kubeconfig$|https\.acme\.secrets\.)/;
+const ALWAYS_SECRET = /^(kubeconfig$|(https|sites\.[^.]+)\.(acme\.secrets\.|certificate\.(crt|key)$))/;
 
 /** One secret value of a patch. */
 interface PatchedField extends Leaf {
-  /** The add-on's name, or `edge`. */
+  /** The add-on's name, or an edge's part. */
   readonly part: string;
   readonly target: Patch["target"];
   /** The secret setting: the value itself, or the whole patch as text. */
@@ -106,15 +106,16 @@ export class SecretLandings {
 
 /** The path of the patch whose body this setting is, or is in. */
 function patchAt(path: Path): Path | undefined {
-  const length = path[0] === "addons" ? 4 : 3;
+  const length = path[0] === "edge" ? 3 : 4;
   return path[length - 2] === "patches" && path[length] === "patch" ? path.slice(0, length) : undefined;
 }
 
-function patchedFields(setting: SecretLeaf, { addons, edge }: Settings): PatchedField[] {
+function patchedFields(setting: SecretLeaf, { addons, edge, edges }: Settings): PatchedField[] {
   const at = patchAt(setting.path);
   if (!at) return [];
-  const part = String(at.at(-3));
-  const section = at[0] === "addons" ? addons[part] : edge;
+  const name = String(at.at(-3));
+  const part = at[0] === "edges" ? `edges.${name}` : name;
+  const section = at[0] === "addons" ? addons[name] : at[0] === "edges" ? edges[name] : edge;
   const patch = typeof section === "object" ? section.patches?.[Number(at.at(-1))] : undefined;
   if (!patch) return [];
   const within = setting.path.slice(at.length + 1);

@@ -5,6 +5,7 @@ import { type Needs, PHASES } from "../addons/descriptor";
 import type { SharedFields } from "../config/addons";
 import { solvesInAzure } from "../config/azure/rules";
 import { neededAddons, type Settings } from "../config/settings";
+import { DEFAULT } from "../edges/names";
 import { allOrRefuse } from "../errors/failure";
 import { travelsWithCrds } from "../kube/crds";
 import type { Owner } from "../kube/marks";
@@ -21,7 +22,7 @@ import { withServiceLbTolerations } from "./edge/service-lb-tolerations";
 import { type Entries, entriesOf, named } from "./entries";
 import { addonNamespaces, broughtNamespaces } from "./namespaces";
 import { type ScopeLookup, withScopes } from "./scopes";
-import { type IssuerPlan, planIssuer, solvesByHttp } from "./site/issuer";
+import { type IssuerPlan, issuerObjects, planIssuer, solvesByHttp, solvingEdgeOf } from "./site/issuer";
 import { planSite, type SitePlan, siteObjects } from "./site/site-plan";
 
 export interface Plan {
@@ -82,19 +83,15 @@ export function planStack(settings: Settings, owner: Owner, loaded: readonly Loa
   const addons = inOrder(unordered, gatewayApiFrom);
   const edges = entries.edges.map((edge) => planEdge(edge, entries.sites, settings, addons, owner));
   const solverPlacement = addons.find(({ name }) => name === certManager.name)?.placement ?? settings.placement;
-  const issuers = entries.sites
-    .filter(({ name, issuer }) => issuer === name)
-    .map((site) => planIssuer(site, entries.sites, edges, solverPlacement, owner));
-  const sites = entries.sites.map((site) =>
-    planSite(site, named(edges, site.edge), named(issuers, site.issuer), owner),
-  );
+  const issuers = entries.issuers.map((issuer) => planIssuer(issuer, entries.sites, edges, solverPlacement, owner));
+  const sites = entries.sites.map((site) => planSite(site, edges, issuers, owner));
   const warnings = [...addons.flatMap((addon) => addon.warnings), ...edges.flatMap(edgeWarnings)];
   const plan = { settings, owner, addons, gatewayApiFrom, needs, edges, issuers, sites, warnings };
   refuseDuplicates(partsOf(plan));
   return plan;
 }
 
-/** An add-on, an edge or a site, with its objects as they are applied. */
+/** An add-on, an edge, an issuer or a site, with its objects as they are applied. */
 export interface Part {
   readonly name: string;
   readonly objects: readonly KubeObject[];
@@ -109,7 +106,7 @@ export interface Part {
   readonly awaitsKindOf?: (object: KubeObject) => boolean;
 }
 
-export function partsOf({ addons, edges, sites }: Plan): Part[] {
+export function partsOf({ addons, edges, issuers, sites }: Plan): Part[] {
   const parts = addons.map(
     (addon): Part => ({
       name: addon.name,
@@ -122,10 +119,18 @@ export function partsOf({ addons, edges, sites }: Plan): Part[] {
     }),
   );
   const placementSetting = addons.find(({ name }) => name === certManager.name)?.placementSetting ?? "placement";
+  const ofIssuer = (name: string): KubeObject[] => issuers.filter(({ part }) => part === name).flatMap(issuerObjects);
   return [
     ...parts,
     ...edges.map((edge) => ({ name: edge.part, objects: edgeObjects(edge), placementSetting })),
-    ...sites.map((site) => ({ name: site.part, objects: siteObjects(site), placementSetting })),
+    ...issuers
+      .filter(({ name }) => name !== DEFAULT)
+      .map(({ part }) => ({ name: part, objects: ofIssuer(part), placementSetting })),
+    ...sites.map((site) => ({
+      name: site.part,
+      objects: [...ofIssuer(site.part), ...siteObjects(site)],
+      placementSetting,
+    })),
   ];
 }
 
@@ -138,9 +143,12 @@ export function addonsWith({ addons }: Plan, kind: string, name: string | undefi
     .map((addon) => addon.name);
 }
 
-function needsOf({ addons }: Settings, { edges, sites }: Entries): Needs {
+function needsOf({ addons }: Settings, { edges, issuers, sites }: Entries): Needs {
   const throughGateway = sites.some(
-    ({ edge, issuer }) => solvesByHttp(named(sites, issuer)) && named(edges, edge).kind.solvesThrough === "gateway",
+    (site) =>
+      site.issuer &&
+      solvesByHttp(named(issuers, site.issuer).site) &&
+      named(edges, solvingEdgeOf(site)).kind.solvesThrough === "gateway",
   );
   const entry = addons[certManager.name];
   const asked = typeof entry === "object" && entry.gatewayApi === true;

@@ -2,7 +2,7 @@ import type { EdgeTarget } from "../../edges/descriptor";
 import { about, allOf, CUT_OFF, progressing, ready, type Verdict } from "../../kube/verdict";
 import { dnsRecordsFor, formatRecords } from "../../plan/edge/dns-records";
 import { judge } from "../objects/judges";
-import { OUTSIDE_REMEDY } from "../site/gate";
+import { outsideRemedy } from "../site/gate";
 import { addressesBehind } from "../site/visits";
 import { wasCutOff } from "../wait/network";
 import type { ReadOnlySession } from "../wait/session";
@@ -18,13 +18,14 @@ export async function awaitAddress(
   edge: EdgeTarget,
   hosts: readonly string[],
   probe: boolean,
+  edgePart?: string,
 ): Promise<string[]> {
   const { client, wait } = session;
   const first = await wait.until("the edge's address", () => probeAddress(client, edge));
   const onK3s = await wait.retry("the edge's address", async () => (await serviceLbOf(client, edge)).length > 0);
   const addresses = onK3s ? await awaitAllAddresses(session, edge) : first;
   if (hosts.length > 0) wait.report(`DNS records to create: ${formatRecords(dnsRecordsFor(hosts, addresses))}`);
-  else await wait.until("the edge", () => probeAnyReply(session, edge, probe));
+  else await wait.until("the edge", () => probeAnyReply(session, edge, probe, edgePart));
   return addresses;
 }
 
@@ -47,6 +48,7 @@ export async function probeAnyReply(
   { client, network }: ReadOnlySession,
   target: EdgeTarget,
   probe: boolean,
+  edgePart?: string,
 ): Promise<Verdict<unknown>> {
   const edge = await probeEdge(client, target, []);
   if (edge.state !== "ready" || !probe) return edge;
@@ -55,7 +57,9 @@ export async function probeAnyReply(
   const verdicts = addresses.map(async (address) => {
     const reply = await network.get(address, "cluster-addons-probe.invalid", "/");
     if (wasCutOff(reply)) return about(address, CUT_OFF);
-    return "error" in reply ? progressing(`port 80 of ${address}: ${reply.error}`, OUTSIDE_REMEDY) : ready("answers");
+    return "error" in reply
+      ? progressing(`port 80 of ${address}: ${reply.error}`, outsideRemedy({ edgePart }))
+      : ready("answers");
   });
   return allOf(await Promise.all(verdicts), "it answers");
 }

@@ -79,7 +79,7 @@ export function judgeRoute(route: Live<"HTTPRoute"> | undefined, gateway: Object
   const isOurParent = ({ name, namespace = route.metadata.namespace, sectionName }: ParentRef): boolean =>
     name === gateway.name && namespace === gateway.namespace && (!listener || !sectionName || sectionName === listener);
   if (route.spec && !route.spec.parentRefs?.some(isOurParent)) {
-    const parent = `${listener ? `listener ${listener} of ` : ""}Gateway ${gateway.namespace}/${gateway.name}`;
+    const parent = `${listener ? `listener ${listener} of ` : ""}${gateway.kind} ${gateway.namespace}/${gateway.name}`;
     return waitingOn("detached", `its parentRefs do not name ${parent}`, RESTORE);
   }
   const parent = route.status?.parents?.find(({ parentRef }) => isOurParent(parentRef));

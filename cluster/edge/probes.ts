@@ -65,13 +65,17 @@ export async function probeAttached(
   gateway: ObjectRef,
   refs: readonly ObjectRef[],
   listener?: string,
+  listenerSets: readonly ObjectRef[] = [],
 ): Promise<Verdict[]> {
   const objects = await getAll(client, refs);
   return Promise.all(
     refs.map(async (ref, index) => {
       const object = objects[index];
       if (!object) return about(nameOf(ref), MISSING);
-      if (isKind(object, "HTTPRoute")) return about(nameOf(ref), judgeRoute(object, gateway, listener));
+      if (isKind(object, "HTTPRoute")) {
+        const set = listenerSets.find(({ name }) => object.spec?.parentRefs?.some((parent) => parent.name === name));
+        return about(nameOf(ref), judgeRoute(object, set ?? gateway, listener));
+      }
       return about(nameOf(ref), isKind(object, "Deployment") ? await probeObject(client, object) : ready("exists"));
     }),
   );

@@ -1,23 +1,27 @@
 /** cert-manager lets one Certificate write a Secret. A second one is never issued, and does not say why. */
 
+import { objectNameOf } from "../../edges/names";
+import { CERT_MANAGER_API } from "../../kube/kinds";
 import { nameOf } from "../../kube/object";
-import { viewsOf } from "../../kube/views";
+import { type Live, viewsOf } from "../../kube/views";
 import type { SitePlan } from "../../plan/site/site-plan";
 import type { ClusterReader } from "../api/client";
 import { isIssued } from "../site/issuance-judge";
 
 export async function inspectCertificates(client: ClusterReader, sites: readonly SitePlan[]): Promise<string[]> {
-  return (await Promise.all(sites.map((site) => refuseRivals(client, site)))).flat();
+  const namespaces = [...new Set(sites.map(({ secret }) => secret.namespace))];
+  const lists = await Promise.all(
+    namespaces.map((namespace) => client.list({ apiVersion: CERT_MANAGER_API, kind: "Certificate", namespace })),
+  );
+  const all = viewsOf("Certificate", lists.flat());
+  return sites.flatMap((site) => refuseRivals(all, site));
 }
 
-async function refuseRivals(client: ClusterReader, { part, certificate, secret }: SitePlan): Promise<string[]> {
-  const all = await client.list({
-    apiVersion: certificate.apiVersion,
-    kind: certificate.kind,
-    namespace: secret.namespace,
-  });
-  const writers = viewsOf("Certificate", all).filter(({ spec }) => spec?.secretName === secret.name);
-  const rivals = writers.filter((other) => nameOf(other) !== nameOf(certificate));
+function refuseRivals(all: readonly Live<"Certificate">[], { name, part, secret }: SitePlan): string[] {
+  const writers = all.filter(
+    ({ metadata, spec }) => metadata.namespace === secret.namespace && spec?.secretName === secret.name,
+  );
+  const rivals = writers.filter((other) => other.metadata.name !== objectNameOf(name));
   if (writers.some((writer) => !rivals.includes(writer) && isIssued(writer))) return [];
   return rivals.map(
     (rival) =>

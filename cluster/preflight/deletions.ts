@@ -3,6 +3,7 @@
  * stack needs: an object that another names, the pods behind a Service that is in use, or the edge's way in.
  */
 
+import { edgeInMark } from "../../config/entries";
 import { DEFAULT } from "../../edges/names";
 import { indentedList } from "../../errors/wording";
 import { listAt, textAt } from "../../kube/fields";
@@ -11,7 +12,6 @@ import { KEPT_ANNOTATION, OWNER_ANNOTATION } from "../../kube/marks";
 import { annotationOf, identityOf, type KubeObject, nameOf, type ObjectRef } from "../../kube/object";
 import { hasSelector, referencesOf, selects } from "../../kube/references";
 import type { EdgePlan } from "../../plan/edge/edge-plan";
-import { isEdgeMark } from "../../plan/entries";
 import type { Plan } from "../../plan/stack";
 import { FORBIDDEN, ifAllowed } from "../api/api-error";
 import type { ClusterReader, Query } from "../api/client";
@@ -160,7 +160,7 @@ async function lostWorkloads(run: Run, object: KubeObject, workloadsIn: Workload
 function servingTest(object: KubeObject): ((workload: KubeObject) => boolean) | undefined {
   const mark = annotationOf(object, OWNER_ANNOTATION);
   // A class does not name its controller's pods, but they come with the same add-on.
-  if (CLASS_KINDS.includes(object.kind) && mark && !isEdgeMark(mark)) {
+  if (CLASS_KINDS.includes(object.kind) && mark && !edgeInMark(mark)) {
     return (workload) => LASTING_KINDS.includes(workload.kind) && annotationOf(workload, OWNER_ANNOTATION) === mark;
   }
   return hasSelector(object) ? (workload) => selects(object, workload) : undefined;

@@ -7,9 +7,9 @@ import { ownGateway } from "../../edges/gateway-api";
 import { INGRESS, siteIngress } from "../../edges/ingress-api";
 import { DEFAULT } from "../../edges/names";
 import { EDGE_KINDS } from "../../edges/table";
-import { textAt } from "../../kube/fields";
-import { OWNER_ANNOTATION, type Owner, ownerMark } from "../../kube/marks";
-import { annotationOf, type KubeObject, nameOf } from "../../kube/object";
+import { textAt, valueAt } from "../../kube/fields";
+import { markedStackOf, OWNER_ANNOTATION, type Owner, ownerMark, stackName } from "../../kube/marks";
+import { annotationOf, identityOf, type KubeObject, nameOf } from "../../kube/object";
 import { type Listener, type Live, viewOf } from "../../kube/views";
 import { type EdgePlan, edgeObjects } from "../../plan/edge/edge-plan";
 import type { SitePlan } from "../../plan/site/site-plan";
@@ -36,7 +36,7 @@ export async function inspectEdges(client: ClusterReader, plan: Plan): Promise<s
 }
 
 function sitesOn({ sites }: Plan, edge: EdgePlan): SitePlan[] {
-  return sites.filter((site) => site.edge === edge);
+  return sites.filter((site) => site.edges.includes(edge));
 }
 
 function hasMark(object: KubeObject | undefined, owner: Owner, part: string): boolean {
@@ -58,11 +58,14 @@ async function refuseSwitch(client: ClusterReader, plan: Plan, edge: EdgePlan): 
   ]);
   const planned = edgeObjects(edge).map(classOf);
   const left = live.flatMap((object) => (object && hasMark(object, plan.owner, edge.part) && classOf(object)) || []);
-  const from = left.find((name) => !planned.includes(name)) ?? (edge.controller && dropped);
+  const from =
+    left.find((name) => !planned.includes(name)) ??
+    (plan.edges.length === 1 && edge.name === DEFAULT && edge.controller && dropped);
   if (!from) return [];
   return [
-    `This stack's edge is on ${from}, and cannot move to another controller in one run.\n` +
-      "Fix: take two steps: remove edge and https and run pulumi up, then set the new edge and run it again. The certificate is kept.",
+    `This stack's ${edge.part} is on ${from}, and cannot move to another controller in one run.\n` +
+      "Fix: put it back, add the new edge under edges, and name both in each site's edges, which drops no request. Or, with downtime, " +
+      "take two steps: remove edge and https and run pulumi up, then set the new edge and run it again. The certificate is kept.",
   ];
 }
 
@@ -81,19 +84,24 @@ async function refuseRouteMove(client: ClusterReader, plan: Plan, edge: EdgePlan
   if (sites.length === 0 || !edge.kind.routes.refusesDuplicates) return [];
   const ours: KubeObject[] = [];
   for await (const page of client.pages(INGRESS)) {
-    ours.push(...page.filter((ingress) => sites.some(({ part }) => hasMark(ingress, plan.owner, part))));
+    ours.push(...page.filter((ingress) => markedStackOf(ingress) === stackName(plan.owner)));
   }
-  return sites
-    .flatMap(({ routes }) => routes)
-    .flatMap(({ metadata: { name, namespace } }) =>
-      ours
-        .filter(({ metadata }) => metadata.name === name && metadata.namespace !== namespace)
-        .map(
-          (old) =>
-            `${nameOf(old)} cannot move to the namespace ${namespace} in one run.\n` +
-            "Fix: take two steps: remove the route and run pulumi up, then add it and run it again.",
-        ),
+  const routes = sites.flatMap((site) => site.routesOn(edge));
+  const planned = new Set(routes.map(identityOf));
+  const servedBy = (ingress: KubeObject): string => {
+    const rule = valueAt(ingress, "spec", "rules", 0);
+    return [classOf(ingress), textAt(rule, "host"), textAt(rule, "http", "paths", 0, "path")].join(" ");
+  };
+  const leaving = new Map(ours.filter((old) => !planned.has(identityOf(old))).map((old) => [servedBy(old), old]));
+  return routes.flatMap((route) => {
+    const old = leaving.get(servedBy(route));
+    if (!old) return [];
+    const { namespace } = route.metadata;
+    return (
+      `${nameOf(old)} cannot move to ${old.metadata.namespace === namespace ? "another site" : `the namespace ${namespace}`} in one run.\n` +
+      "Fix: take two steps, between which it serves nothing: remove the route and run pulumi up, then add it and run it again."
     );
+  });
 }
 
 async function missingClass(client: ClusterReader, plan: Plan, { part, kind, layout }: EdgePlan): Promise<string[]> {

@@ -1,20 +1,24 @@
 /** Looks before anything is touched. It only reads, so it also runs in preview. */
+
 import { Failure } from "../../errors/failure";
 import { travelsWithCrds } from "../../kube/crds";
 import { MAIN_COMPONENT, markedComponentOf, markedStackOf, stackName } from "../../kube/marks";
 import { identityOf, type KubeObject } from "../../kube/object";
 import { withoutSecretsOf } from "../../plan/chart/landings";
 import { type Part, type Plan, partsOf } from "../../plan/stack";
+import { FORBIDDEN, ifAllowed } from "../api/api-error";
 import type { ClusterReader } from "../api/client";
 import { clusterIdOf } from "../api/identity";
 import { readPairs } from "../objects/drift/pairs";
 import { needsApplying, type StackDrift, stackDriftOf } from "../objects/drift/stack-drift";
 import type { ReadOnlySession } from "../wait/session";
+import { inspectBought } from "./bought-certificates";
 import { inspectCertificates } from "./certificate";
 import { crdChangeWarnings } from "./crd-changes";
 import { decideCrds } from "./crds";
 import { inspectDeletions } from "./deletions";
 import { inspectEdges } from "./edge-changes";
+import { inspectEdgeExits } from "./edge-exits";
 import { inspectExisting } from "./existing";
 import { type Findings, merged } from "./findings";
 import { inspectGatewayApi } from "./gateway-api";
@@ -58,9 +62,11 @@ export async function preflight(
   const parts = partsOf(plan);
   const stacks = [stackName(plan.owner), ...(plan.settings.adopt ? [plan.settings.adopt] : [])];
   const objects = parts.flatMap((part) => part.objects);
-  const planned = new Set(objects.map(identityOf));
+  const planned = new Map(objects.map((object) => [identityOf(object), object]));
   const isUnplanned = (object: KubeObject): boolean =>
     stacks.includes(markedStackOf(object) ?? "") && !planned.has(identityOf(object)) && !component.isPlanned(object);
+  const isOurs = (object: KubeObject): boolean =>
+    stacks.includes(markedStackOf(object) ?? "") && markedComponentOf(object) === component.name;
   const isLeaving = (object: KubeObject): boolean =>
     isUnplanned(object) && markedComponentOf(object) === component.name;
 
@@ -75,6 +81,12 @@ export async function preflight(
       inspectExisting(client, plan).then(refusing),
       inspectEdges(client, plan).then(refusing),
       inspectCertificates(client, plan.sites).then(refusing),
+      inspectBought(
+        client,
+        plan.sites,
+        parts.slice(0, plan.addons.length).flatMap((part) => part.objects),
+      ),
+      allowing("Who still needs an edge", inspectEdgeExits(session, { plan, planned, isOurs, isLeaving })),
       inspectDeletions(client, plan, objects, isLeaving),
       // The first release did not mark its components.
       refuseUnprotectedVolumes(client, isUnplanned).then(refusing),
@@ -98,6 +110,13 @@ export async function preflight(
   const pairs = inspected.flatMap((part) => part.pairs);
   const drift = stackDriftOf(pairs, writes.byObject, staleCrds, new Date().toISOString());
   return { clusterId, warnings, drift, unlessRenamed: from === undefined ? undefined : { from, refusal } };
+}
+
+async function allowing(subject: string, inspection: Promise<Findings>): Promise<Findings> {
+  const findings = await ifAllowed(inspection);
+  return findings === FORBIDDEN
+    ? { refusals: [], warnings: [`${subject} is not checked: this user may not read all that it needs.`] }
+    : findings;
 }
 
 function refusing(refusals: readonly string[]): Findings {

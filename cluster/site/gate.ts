@@ -7,14 +7,15 @@ import { isIPv6 } from "node:net";
 import { sampleOf } from "../../config/hosts";
 import { CANARY_PATH } from "../../edges/canary";
 import type { KubeObject, ObjectRef } from "../../kube/object";
-import { about, CUT_OFF, progressing, ready, readyWith, type Verdict } from "../../kube/verdict";
+import { about, allOf, CUT_OFF, progressing, ready, readyWith, type Verdict } from "../../kube/verdict";
 import { isKind } from "../../kube/views";
 import { dnsRecordsFor, formatRecords } from "../../plan/edge/dns-records";
 import { probeEdge } from "../edge/probes";
 import { type Network, wasCutOff } from "../wait/network";
 import type { ReadOnlySession } from "../wait/session";
 import { hostsOutOfReach } from "./private-addresses";
-import { recordsRemedy, type Site, type Visit, visitAll } from "./visits";
+import { aboutEdge, probeStations } from "./stations";
+import { edgeSetting, recordsRemedy, type Site, stationsOf, type Visit, visitAll, visitEdge } from "./visits";
 
 export const ROUNDS_IN_A_ROW = 5;
 
@@ -22,9 +23,12 @@ const NO_IPV6_CODES = ["ENETUNREACH", "EADDRNOTAVAIL", "EAFNOSUPPORT"];
 
 export const ONLY_PRIVATE = "resolved only to private addresses, which Let's Encrypt never calls";
 
-export const OUTSIDE_REMEDY =
-  "open port 80 to the whole internet, in the firewall, NSG or load balancer: a CA's addresses are not published. " +
-  "If only this machine is shut out, set edge.probe to false.";
+export function outsideRemedy(edge: Pick<Site, "edgePart">): string {
+  return (
+    "open port 80 to the whole internet, in the firewall, NSG or load balancer: a CA's addresses are not published. " +
+    `If only this machine is shut out, set ${edgeSetting(edge, "probe")} to false.`
+  );
+}
 
 /** Only the cluster knows how a user's own issuer solves challenges. */
 export function solvesOverHttp(issuer: KubeObject | undefined): boolean {
@@ -68,11 +72,20 @@ export async function probeGate(
   site: Site,
   http01: boolean,
 ): Promise<Verdict<boolean>> {
-  const edge = await probeEdge(client, site.edge, site.hostObjects);
-  if (edge.state !== "ready") return edge;
+  const edges = await probeStations(site, (station) => probeEdge(client, station.edge, station.hostObjects));
+  if (edges.state !== "ready") return edges;
   if (!http01) return readyWith(false, "programmed; the issuer needs no HTTP-01 challenge");
   if (site.probe === false) return readyWith(false, "programmed, but not probed from outside");
-  const round = await visitAll(network, site, edge.value, (visit) => probeCanary(network, site, edge.value, visit));
+  const [first = [], ...others] = edges.value.map(({ addresses }) => addresses);
+  const atOwnAddresses = (site.alsoOn ? edges.value : []).map(async ({ station, addresses }) =>
+    aboutEdge(
+      site,
+      station,
+      await visitEdge(network, station, addresses, (visit) => probeCanary(network, station, addresses, visit)),
+    ),
+  );
+  const byDns = visitAll(network, site, first, (visit) => probeCanary(network, site, first, visit), others.flat());
+  const round = allOf(await Promise.all([byDns, ...atOwnAddresses]), "");
   return round.state === "ready" ? readyWith(true, "every address of every host answered") : round;
 }
 
@@ -85,10 +98,13 @@ export async function probeCanary(
   const { name, address, direct } = visit;
   const reply = await network.get(address, name, CANARY_PATH);
   if (wasCutOff(reply)) return about(name, CUT_OFF);
-  if (!("error" in reply) && `${reply.location}${reply.body}`.includes(site.marker)) return ready("answers");
+  if (!("error" in reply) && stationsOf(site).some(({ marker }) => `${reply.location}${reply.body}`.includes(marker)))
+    return ready("answers");
   const seen = "error" in reply ? reply.error : `HTTP ${reply.status} without this stack's marker`;
   const noIpv6 = isIPv6(address) && "error" in reply && NO_IPV6_CODES.includes(reply.error);
-  const ipv6Hint = noIpv6 ? " If the record is right and this machine has no IPv6, set edge.probe to ipv4." : "";
+  const ipv6Hint = noIpv6
+    ? ` If the record is right and this machine has no IPv6, set ${edgeSetting(site, "probe")} to ipv4.`
+    : "";
   if (!direct) {
     const records = formatRecords(
       dnsRecordsFor(
@@ -104,7 +120,7 @@ export async function probeCanary(
   if ("error" in reply) {
     return progressing(
       `${name}: port 80 of ${address} cannot be reached from outside the cluster (${seen}), although the edge is ready inside`,
-      `${OUTSIDE_REMEDY}${ipv6Hint}`,
+      `${outsideRemedy(site)}${ipv6Hint}`,
     );
   }
   return progressing(

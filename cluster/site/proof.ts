@@ -9,8 +9,9 @@ import { viewOf } from "../../kube/views";
 import { probeAddress, probeAttached } from "../edge/probes";
 import type { Handshake, HttpReply, Unreachable } from "../wait/network";
 import type { ReadOnlySession } from "../wait/session";
-import { awaitBackends, backendSchema } from "./backends";
-import { siteSchema, type Visit, visitAll } from "./visits";
+import { awaitBackends, backendSchema, compareEdges } from "./backends";
+import { aboutEdge, probeStations } from "./stations";
+import { edgeSetting, type Site, siteSchema, type Visit, visitAll, visitEdge } from "./visits";
 
 export const proofSchema = z.object({
   site: siteSchema,
@@ -21,6 +22,8 @@ export const proofSchema = z.object({
   /** `issuer`: also trust the CA that the user's own issuer put in the Secret. `none`: staging, whose roots nobody trusts. */
   trust: z.enum(["public", "issuer", "none"]),
   redirects: z.boolean(),
+  /** As `routes` and `redirects`, for each edge of `site.alsoOn`. */
+  alsoOn: z.array(z.object({ routes: z.array(refSchema), redirects: z.boolean() })).optional(),
 });
 
 export type Proof = z.output<typeof proofSchema>;
@@ -44,35 +47,73 @@ export async function proveHttps(session: ReadOnlySession, proof: Proof): Promis
 /** A ready verdict's value says whether the chain and name of every host were verified. */
 export async function probeProof({ client, network }: ReadOnlySession, proof: Proof): Promise<Verdict<boolean>> {
   const { site } = proof;
-  const routes = allOf(await probeAttached(client, site.edge.addressOf, proof.routes), "");
-  if (routes.state !== "ready") return routes;
-  if (site.probe === false) return readyWith(false, "issued, but not verified, because edge.probe is false");
+  const onEdges = [proof, ...(proof.alsoOn ?? [])];
+  const edges = await probeStations(site, async ({ edge, hostObjects }, index) => {
+    const sets = hostObjects.filter(({ kind }) => kind === "ListenerSet");
+    const routes = allOf(
+      await probeAttached(client, edge.addressOf, onEdges[index]?.routes ?? [], undefined, sets),
+      "",
+    );
+    return routes.state !== "ready" ? routes : site.probe === false ? readyWith([], "") : probeAddress(client, edge);
+  });
+  if (edges.state !== "ready") return edges;
+  if (site.probe === false)
+    return readyWith(false, `issued, but not verified, because ${edgeSetting(site, "probe")} is false`);
 
   const secret = viewOf("Secret", await client.get(proof.secret));
   const pemOf = (key: string): string => Buffer.from(secret?.data?.[key] ?? "", "base64").toString();
   if (!pemOf("tls.crt")) return about(nameOf(proof.secret), ABSENT);
   const issued = new X509Certificate(pemOf("tls.crt")).fingerprint256;
   const roots = [proof.trustBundle, proof.trust === "issuer" ? pemOf("ca.crt") : undefined].flatMap((pem) => pem || []);
-  const edge = await probeAddress(client, site.edge);
-  if (edge.state !== "ready") return edge;
 
   const caveats = new Set<Caveat>();
-  const verdict = await visitAll(network, site, edge.value, async (visit) => {
+  const visitor = (station: Site, redirects: boolean) => async (visit: Visit) => {
     const { address, name } = visit;
     const [served, plain] = await Promise.all([
       network.handshake(address, name, roots),
       network.get(address, name, "/"),
     ]);
-    const verdicts = [judgeHandshake(served, issued, visit, proof.trust), judgeRedirect(plain, name, proof.redirects)];
+    const verdicts = [
+      judgeHandshake(served, issued, visit, proof.trust, station),
+      judgeRedirect(plain, name, redirects),
+    ];
     for (const part of verdicts) if (part.state === "ready" && part.value) caveats.add(part.value);
     return about(`${name} at ${address}`, allOf(verdicts, ""));
-  });
+  };
+  const [first = [], ...others] = edges.value.map(({ addresses }) => addresses);
+  const byDns = visitAll(
+    network,
+    site,
+    first,
+    visitor(
+      site,
+      onEdges.every(({ redirects }) => redirects),
+    ),
+    others.flat(),
+  );
+  const atOwnAddresses = (site.alsoOn ? edges.value : []).map(async ({ station, addresses }, index) =>
+    aboutEdge(
+      site,
+      station,
+      await visitEdge(network, station, addresses, visitor(station, onEdges[index]?.redirects ?? false)),
+    ),
+  );
+  const verdict = allOf(await Promise.all([byDns, ...atOwnAddresses]), "");
   if (verdict.state !== "ready") return verdict;
+  const alike = await compareEdges(network, edges.value, proof.backends);
+  if (alike.state !== "ready") return alike;
   const verified = !caveats.has("untrusted-staging");
   const summary = verified
     ? "the chain and the name verify for every host"
     : "every host serves the issued certificate";
-  return readyWith(verified, [summary, ...[...caveats].map((caveat) => CAVEATS[caveat])].join("; "));
+  const reach = edges.value.map(
+    ({ station, addresses }) =>
+      `${station.edgePart ?? "edge"} ${station.probe === false ? "is not probed" : `is proved at ${addresses.join(", ")}`}`,
+  );
+  return readyWith(
+    verified,
+    [summary, ...(site.alsoOn ? reach : []), ...[...caveats].map((caveat) => CAVEATS[caveat])].join("; "),
+  );
 }
 
 export function judgeHandshake(
@@ -80,6 +121,7 @@ export function judgeHandshake(
   issued: string,
   visit: Visit,
   trust: Proof["trust"],
+  site: Pick<Site, "part" | "edgePart"> = {},
 ): Verdict<Caveat | undefined> {
   if ("error" in served) {
     if (served.cutOff) return CUT_OFF;
@@ -93,7 +135,7 @@ export function judgeHandshake(
       `it serves another certificate (${served.subject}) than the issued one`,
       visit.direct
         ? "check that the edge's HTTPS listener uses the Secret, and that nothing else claims this host."
-        : "this address is not the edge's. Point DNS at the edge, or set edge.probe to false if a proxy in front ends TLS.",
+        : `this address is not the edge's. Point DNS at the edge, or set ${edgeSetting(site, "probe")} to false if a proxy in front ends TLS.`,
     );
   }
   if (!served.nameMatches) {
@@ -104,7 +146,7 @@ export function judgeHandshake(
   const detail = `the chain does not verify: ${served.chainError}`;
   return /^CERT_(NOT_YET_VALID|HAS_EXPIRED)$/.test(served.chainError)
     ? progressing(detail, "check this machine's clock.")
-    : failed(detail, "put the CA's root certificate in https.trustBundle.");
+    : failed(detail, `put the CA's root certificate in ${site.part ?? "https"}.trustBundle.`);
 }
 
 export function judgeRedirect(

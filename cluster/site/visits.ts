@@ -1,23 +1,47 @@
 import { isIP, isIPv6 } from "node:net";
 import * as z from "zod";
 import { sampleOf } from "../../config/hosts";
-import { edgeTargetSchema } from "../../edges/descriptor";
+import { type EdgeTarget, edgeTargetSchema } from "../../edges/descriptor";
 import { refSchema } from "../../kube/object";
-import { about, allOf, CUT_OFF, progressing, type Verdict } from "../../kube/verdict";
+import { about, allOf, CUT_OFF, progressing, ready, type Verdict } from "../../kube/verdict";
 import { dnsRecordsFor, formatRecords } from "../../plan/edge/dns-records";
 import { type Network, type Unreachable, wasCutOff } from "../wait/network";
 
-/** The hosts on an edge, as the gate, the recovery and the proof know them. */
-export const siteSchema = z.object({
+/** A site on one edge. */
+const stationSchema = z.object({
   edge: edgeTargetSchema,
-  hosts: z.array(z.string()),
-  /** The objects that answer the canary. */
+  /** The objects that answer the canary, and the site's own listeners. */
   hostObjects: z.array(refSchema),
   marker: z.string(),
   probe: z.literal([true, false, "ipv4"]),
+  /** Where the edge's settings are, if not under `edge`. */
+  edgePart: z.string().optional(),
+});
+
+/** A site's hosts on its first edge, as the gate, the recovery and the proof know them. */
+export const siteSchema = stationSchema.extend({
+  hosts: z.array(z.string()),
+  /** Where the site's settings are, if not under `https`. */
+  part: z.string().optional(),
+  /** Its other edges. DNS may then lead to any, so each is also proved at its own address. */
+  alsoOn: z.array(stationSchema).optional(),
 });
 
 export type Site = z.output<typeof siteSchema>;
+
+/** The site as if it were on each of its edges alone. */
+export function stationsOf({ alsoOn = [], ...first }: Site): Site[] {
+  return [first, ...alsoOn.map((station) => ({ ...station, hosts: first.hosts, part: first.part }))];
+}
+
+export function edgesOf(site: Site): EdgeTarget[] {
+  return stationsOf(site).map(({ edge }) => edge);
+}
+
+/** The path of one of its edge's settings, for messages. */
+export function edgeSetting({ edgePart = "edge" }: Pick<Site, "edgePart">, key: string): string {
+  return `${edgePart}.${key}`;
+}
 
 /** A host name, at one of the addresses that DNS gives for it. */
 export interface Visit {
@@ -31,14 +55,29 @@ export function recordsRemedy(hosts: readonly string[], edgeAddresses: readonly 
   return `create these DNS records, and remove any others for these names: ${formatRecords(dnsRecordsFor(hosts, edgeAddresses))}.`;
 }
 
-/** Runs `visit` for every A and AAAA address of every host. */
-export async function visitAll(
+/** Runs `visit` for every host at each of the edge's own addresses, wherever DNS leads. */
+export async function visitEdge(
   network: Network,
   { hosts, probe }: Pick<Site, "hosts" | "probe">,
   edgeAddresses: readonly string[],
   visit: (visit: Visit) => Promise<Verdict<unknown>>,
 ): Promise<Verdict> {
-  const own = await addressesBehind(network, edgeAddresses);
+  if (probe === false) return ready("");
+  const own = (await addressesBehind(network, edgeAddresses)).filter((address) => probe !== "ipv4" || !isIPv6(address));
+  if (own.length === 0) return progressing(`${edgeAddresses.join(", ")} has no address that this machine can call yet`);
+  const visits = hosts.flatMap((host) => own.map((address) => visit({ name: sampleOf(host), address, direct: true })));
+  return allOf(await Promise.all(visits), "");
+}
+
+/** Runs `visit` for every A and AAAA address of every host. `otherAddresses` are those of the site's other edges. */
+export async function visitAll(
+  network: Network,
+  { hosts, probe }: Pick<Site, "hosts" | "probe">,
+  edgeAddresses: readonly string[],
+  visit: (visit: Visit) => Promise<Verdict<unknown>>,
+  otherAddresses: readonly string[] = [],
+): Promise<Verdict> {
+  const own = await addressesBehind(network, [...edgeAddresses, ...otherAddresses]);
   const verdicts = await Promise.all(
     hosts.map(async (host): Promise<Verdict<unknown>[]> => {
       const name = sampleOf(host);

@@ -13,16 +13,22 @@ const schema = z.object({
   edge: edgeTargetSchema,
   hosts: z.array(z.string()),
   probe: z.boolean(),
+  /** Where the edge's settings are, if not under `edge`. */
+  part: z.string().optional(),
 });
 
 /** Returns the edge's addresses. */
 export const awaitAddressTask = defineTask({
   role: "check",
   schema,
-  run: (session, { edge, hosts, probe }) => awaitAddress(wakingController(session, edge), edge, hosts, probe),
+  run: (session, { edge, hosts, probe, part }) =>
+    awaitAddress(wakingController(session, edge), edge, hosts, probe, part),
   look,
   status: async (session, task, result) => [
-    { check: "the edge's address", verdict: compareWithOutputs(await look(session, task), textsAt(result)) },
+    {
+      check: task.part ? `the address of ${task.part}` : "the edge's address",
+      verdict: compareWithOutputs(await look(session, task), textsAt(result)),
+    },
   ],
   hasLiveResult: () => true,
 });
@@ -30,7 +36,7 @@ export const awaitAddressTask = defineTask({
 async function look(session: ReadOnlySession, task: z.output<typeof schema>): Promise<Verdict<unknown>> {
   const address = await probeAddress(session.client, task.edge);
   if (address.state !== "ready" || task.hosts.length > 0) return address;
-  const reply = await probeAnyReply(session, task.edge, task.probe);
+  const reply = await probeAnyReply(session, task.edge, task.probe, task.part);
   return reply.state === "ready" ? address : reply;
 }
 

@@ -25,7 +25,7 @@ interface Check<Task> {
   readonly look: Look<Task>;
   readonly status: Status<Task>;
   /** Whether its result can change while the cluster stays healthy, as an address can. */
-  hasLiveResult(task: Task): boolean;
+  hasLiveResult(task: Task, stored: unknown): boolean;
 }
 
 /** An action writes on the way up, and a teardown step on the way down. A guard only refuses. */
@@ -45,7 +45,7 @@ type Descriptor<S extends Schema> = (Check<z.output<S>> | Step<z.output<S>>) & {
 
 /** A task together with the functions of its kind. */
 export interface BoundTask {
-  readonly hasLiveResult: boolean;
+  hasLiveResult(stored: unknown): boolean;
   run(session: Session, store: Store): Promise<unknown>;
   /** Undefined for a task that is no check. */
   look(session: ReadOnlySession): Promise<Verdict<unknown> | undefined>;
@@ -65,7 +65,7 @@ export function defineTask<S extends Schema>(descriptor: Descriptor<S>): TaskKin
   const bind = (given: unknown): BoundTask => {
     const task = schema.parse(given);
     return {
-      hasLiveResult: check?.hasLiveResult(task) ?? false,
+      hasLiveResult: (stored) => check?.hasLiveResult(task, stored) ?? false,
       run: async (session, store) =>
         (role === "teardown" || role === "guard") && (await isGivenUp(session.client))
           ? session.wait.report("The cluster is unreachable, so Pulumi only forgets its objects.")

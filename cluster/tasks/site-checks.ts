@@ -8,7 +8,7 @@ import { readIssuance } from "../site/issuance";
 import { type CertificateTask, issueCertificate } from "../site/issue-certificate";
 import { probeProof, proofSchema, proveHttps } from "../site/proof";
 import { daysLeft, judgeCertificate } from "../site/renewal";
-import { siteSchema } from "../site/visits";
+import { edgesOf, siteSchema } from "../site/visits";
 import type { ReadOnlySession } from "../wait/session";
 import { defineTask, type Finding } from "./descriptor";
 
@@ -17,7 +17,8 @@ const certificateFields = { site: siteSchema, issuer: refSchema, certificate: re
 export const passGateTask = defineTask({
   role: "check",
   schema: z.object({ do: z.literal("pass-gate"), ...certificateFields }),
-  run: async (session, { site, issuer }) => void (await passGate(wakingController(session, site.edge), site, issuer)),
+  run: async (session, { site, issuer }) =>
+    void (await passGate(wakingController(session, ...edgesOf(site)), site, issuer)),
   look: lookAtGate,
   // The gate reports the Certificate too, because that check is not in the state once issuance has failed.
   status: async (session, task) => [
@@ -30,7 +31,7 @@ export const passGateTask = defineTask({
 export const issueCertificateTask = defineTask({
   role: "check",
   schema: z.object({ do: z.literal("issue-certificate"), ...certificateFields }),
-  run: (session, task) => issueCertificate(wakingController(session, task.site.edge), task),
+  run: (session, task) => issueCertificate(wakingController(session, ...edgesOf(task.site)), task),
   look: async (session, task) => (await lookAtCertificate(session, task)).verdict,
   status: async () => [],
   hasLiveResult: () => false,
@@ -40,17 +41,20 @@ export const issueCertificateTask = defineTask({
 export const proveHttpsTask = defineTask({
   role: "check",
   schema: z.object({ do: z.literal("prove-https"), proof: proofSchema }),
-  run: (session, { proof }) => proveHttps(wakingController(session, proof.site.edge), proof),
+  run: (session, { proof }) => proveHttps(wakingController(session, ...edgesOf(proof.site)), proof),
   look: (session, { proof }) => probeProof(session, proof),
   status: async (session, { proof }) => [{ check: "HTTPS", verdict: await probeProof(session, proof) }],
   hasLiveResult: () => false,
 });
 
-async function lookAtGate(session: ReadOnlySession, { site, issuer }: CertificateTask): Promise<Verdict<unknown>> {
+export async function lookAtGate(
+  session: ReadOnlySession,
+  { site, issuer }: CertificateTask,
+): Promise<Verdict<unknown>> {
   return probeGate(session, site, solvesOverHttp(await session.client.get(issuer)));
 }
 
-async function lookAtCertificate({ client }: ReadOnlySession, task: CertificateTask): Promise<Finding> {
+export async function lookAtCertificate({ client }: ReadOnlySession, task: CertificateTask): Promise<Finding> {
   const check = "the certificate";
   const certificate = await client.get(task.certificate);
   if (!certificate) {

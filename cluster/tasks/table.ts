@@ -1,4 +1,5 @@
 /** Every kind of task: what a Command resource asks of the runner. A task is stored in the state, so it holds no credential. */
+
 import * as z from "zod";
 import { Failure } from "../../errors/failure";
 import { clearJobsTask, copyCertificateTask } from "./adopt";
@@ -12,6 +13,7 @@ import { guardDeletionTask, reportDriftTask, requireClusterTask } from "./guards
 import { dropRecordTask, runHooksTask, uninstallReleaseTask } from "./hooks";
 import { retireHelmReleaseTask } from "./retire-helm-release";
 import { issueCertificateTask, passGateTask, proveHttpsTask } from "./site-checks";
+import { dropCertificatesTask, reportSitesTask, serveSitesTask } from "./sites";
 import { awaitChallengesTask, awaitReleaseTask, dropFinalizersTask, releaseClassTask } from "./teardown";
 import { rearmCrdsTask, releaseServiceTask, stopAddonTask } from "./uninstall";
 
@@ -25,6 +27,7 @@ const TASKS = [
   claimTask,
   clearJobsTask,
   copyCertificateTask,
+  dropCertificatesTask,
   dropFinalizersTask,
   dropRecordTask,
   guardDeletionTask,
@@ -36,9 +39,11 @@ const TASKS = [
   releaseClassTask,
   releaseServiceTask,
   reportDriftTask,
+  reportSitesTask,
   requireClusterTask,
   retireHelmReleaseTask,
   runHooksTask,
+  serveSitesTask,
   stopAddonTask,
   uninstallReleaseTask,
 ];

@@ -49,10 +49,14 @@ export const dropFinalizersTask = defineTask({
 });
 
 /** Gives cert-manager time to remove a deleted Certificate's solvers and DNS records, while the issuer is still there. */
-export async function awaitChallenges({ client, wait }: Session, { name, namespace }: ObjectRef): Promise<void> {
-  await wait.atMost(CLEAN_UP_MS, "the Challenges' removal", async (): Promise<Verdict> => {
+export async function awaitChallenges({ client, wait }: Session, ...certificates: readonly ObjectRef[]): Promise<void> {
+  const leftIn = async (namespace: string | undefined): Promise<string[]> => {
+    const names = certificates.filter((ref) => ref.namespace === namespace).map(({ name }) => name);
     const all = await client.list({ apiVersion: ACME_API, kind: "Challenge", namespace });
-    const left = all.filter((challenge) => belongsTo(challenge, name)).map(nameOf);
+    return all.filter((challenge) => names.some((name) => belongsTo(challenge, name))).map(nameOf);
+  };
+  await wait.atMost(CLEAN_UP_MS, "the Challenges' removal", async (): Promise<Verdict> => {
+    const left = (await Promise.all([...new Set(certificates.map(({ namespace }) => namespace))].map(leftIn))).flat();
     return left.length === 0 ? ready("gone") : progressing(`cert-manager has not removed ${left.join(", ")}`);
   });
 }

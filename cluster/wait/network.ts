@@ -39,6 +39,34 @@ export interface Network {
 
 const LONGEST_REQUEST_MS = 5000;
 const LONGEST_BODY = 4096;
+/** A request's time starts with its turn. With more at once, our own work on the others would use that time up. */
+const MOST_AT_ONCE = 32;
+
+let running = 0;
+const waiting: (() => void)[] = [];
+
+async function inTurn<T>(work: () => Promise<T>): Promise<T> {
+  if (running < MOST_AT_ONCE) running++;
+  else await new Promise<void>((start) => waiting.push(start));
+  try {
+    return await work();
+  } finally {
+    const next = waiting.shift();
+    if (next) next();
+    else running--;
+  }
+}
+
+const contexts = new Map<string, tls.SecureContext>();
+
+/** Reading the system's roots into a context costs far more than a handshake. */
+function trusting(extraRoots: readonly string[]): tls.SecureContext {
+  const key = extraRoots.join();
+  const context =
+    contexts.get(key) ?? tls.createSecureContext(key ? { ca: [...tls.rootCertificates, ...extraRoots] } : {});
+  contexts.set(key, context);
+  return context;
+}
 
 /** Ports and name servers differ from the usual only in tests of this file. */
 export interface NetworkOptions {
@@ -53,7 +81,8 @@ export function wasCutOff(answer: object): boolean {
 
 export function systemNetwork(msLeft: () => number, options: NetworkOptions = {}): Network {
   const { httpPort = 80, httpsPort = 443, nameServers } = options;
-  async function limited<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T | Unreachable> {
+  const limited = <T>(work: (signal: AbortSignal) => Promise<T>): Promise<T | Unreachable> => inTurn(() => timed(work));
+  async function timed<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T | Unreachable> {
     const limitMs = Math.ceil(Math.max(1, Math.min(msLeft(), LONGEST_REQUEST_MS)));
     const signal = AbortSignal.timeout(limitMs);
     try {
@@ -119,7 +148,7 @@ function handshake(
       servername: host,
       rejectUnauthorized: false,
       checkServerIdentity: () => undefined,
-      ...(extraRoots.length > 0 ? { ca: [...tls.rootCertificates, ...extraRoots] } : {}),
+      secureContext: trusting(extraRoots),
     });
     signal.addEventListener("abort", () => socket.destroy(new Error("timed out")));
     socket.on("error", reject).on("secureConnect", () => {

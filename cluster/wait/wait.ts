@@ -17,7 +17,8 @@ const DEFAULT_REMEDY = "deal with the cause above and run pulumi up again. If it
 
 /** The one poll loop. All that a check waits for shares one deadline. */
 export class Wait {
-  private readonly start: number;
+  private start: number;
+  private shortestSleepMs = SHORTEST_SLEEP_MS;
   private lastOutage = -Infinity;
   private stall: { afterMs: number; act(verdict: Waiting): Promise<void> } | undefined;
 
@@ -27,6 +28,14 @@ export class Wait {
     readonly report: (line: string) => void,
   ) {
     this.start = clock.now();
+  }
+
+  /** A wait with the same deadline, to run beside others. The more there are, the longer each should sleep at least. */
+  fork(report: (line: string) => void, shortestSleepMs: number): Wait {
+    const fork = new Wait(this.clock, this.timeoutSeconds, report);
+    fork.start = this.start;
+    fork.shortestSleepMs = Math.max(this.shortestSleepMs, shortestSleepMs);
+    return fork;
   }
 
   /** The time to the deadline. No request may take longer. */
@@ -93,7 +102,7 @@ export class Wait {
       if (state !== said) this.report(`Waiting for ${subject} (${this.elapsed()}): ${state}`);
       if (state !== said) changedAt = this.clock.now();
       said = state;
-      const pause = Math.min(Math.max((this.clock.now() - began) / 10, SHORTEST_SLEEP_MS), LONGEST_SLEEP_MS);
+      const pause = Math.min(Math.max((this.clock.now() - began) / 10, this.shortestSleepMs), LONGEST_SLEEP_MS);
       if (this.msLeft() > 0) await this.clock.sleep(Math.min(pause, this.msLeft()));
     } while (this.msLeft() > 0);
 

@@ -2,12 +2,14 @@
  * Azure's part of the preflight: every lookup, made before anything is registered. It only reads, so it also runs in
  * preview.
  */
+
 import type * as pulumi from "@pulumi/pulumi";
 import { certManager } from "../../addons/cert-manager";
 import { regionOf } from "../../azure/aks-cluster";
 import { type GrantName, grantNames } from "../../azure/grant-names";
 import { solvesInAzure, usesAzure } from "../../config/azure/rules";
 import { ANNOTATIONS } from "../../config/azure/service-annotations";
+import { edgesIn } from "../../config/entries";
 import { parseSettings, type Settings } from "../../config/settings";
 import { allOrRefuse } from "../../errors/failure";
 import type { Fields } from "../../kube/fields";
@@ -69,7 +71,9 @@ async function lookUpAll(
   const { arm, aks } = context;
   const { edge, https } = settings;
   const { subnetId } = aks?.settings ?? {};
-  const facesInternet = (edge ?? https) !== undefined && edge?.serviceAnnotations[ANNOTATIONS.internal] !== "true";
+  const facesInternet = edgesIn(settings).some(
+    (one) => one.settings?.serviceAnnotations[ANNOTATIONS.internal] !== "true",
+  );
 
   const kubeconfig = aks?.kubeconfig();
   const identities = aks ? lookUpIdentities(context, aks, settings) : new Map<string, WorkloadIdentityArgs>();

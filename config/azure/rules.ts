@@ -34,6 +34,7 @@ export function azureProblems(settings: SettingsDraft, region: string): Problem[
     ...cloudappProblems(settings, region),
     ...zoneProblems(settings),
     ...solverProblems(settings),
+    ...defaultOnlyProblems(settings),
   ];
 }
 
@@ -48,6 +49,21 @@ function* aksOnlyProblems({ edge, identities, grants }: SettingsDraft): Generato
   for (const [index, grant] of (grants ?? []).entries()) {
     if (grant?.to?.toLowerCase() !== KUBELET) continue;
     yield { path: ["grants", index, "to"], fix: "set cluster.aks, or give a principal's ID" };
+  }
+}
+
+function* defaultOnlyProblems({ edges, sites }: SettingsDraft): Generator<Problem> {
+  for (const [name, edge] of Object.entries(edges ?? {})) {
+    for (const key of ADDRESS_KEYS.filter((key) => isGiven(edge?.[key]))) {
+      yield {
+        path: ["edges", name, key],
+        fix: "give Azure's annotation under serviceAnnotations: only the default edge takes this key",
+      };
+    }
+  }
+  for (const [name, site] of Object.entries(sites ?? {})) {
+    if (isGiven(site?.azureDns))
+      yield { path: ["sites", name, "azureDns"], fix: "create the records yourself: only https takes this key" };
   }
 }
 
@@ -94,7 +110,7 @@ function* addressProblems({ edge }: SettingsDraft): Generator<Problem> {
   const annotations = edge?.serviceAnnotations ?? {};
   for (const key of ADDRESS_KEYS) {
     if (!isGiven(edge?.[key])) continue;
-    if (annotations[ANNOTATIONS.internal] === "true") {
+    if (edge?.internal || annotations[ANNOTATIONS.internal] === "true") {
       yield { path: ["edge", key], fix: "remove it: an internal load balancer has no public IP" };
     }
     for (const annotation of REPLACED_ANNOTATIONS[key].filter((name) => name in annotations)) {

@@ -19,6 +19,7 @@ export const ANNOTATIONS = {
 export const STATIC_IP_ANNOTATION = "cluster-addons/static-ip";
 
 interface AzureEdge {
+  readonly internal?: boolean;
   readonly dnsLabel?: string;
   readonly publicIp?: PublicIpSettings;
 }
@@ -30,10 +31,14 @@ export function publicIpName({ name, resourceGroup }: AksSettings, publicIp: Pub
   return `pip-${lowerCase(name)}-${digestOf([resourceGroup, name].map(lowerCase)).slice(0, 10)}`;
 }
 
-export function azureAnnotations(aks: AksSettings, { dnsLabel, publicIp }: AzureEdge): Record<string, string> {
+export function azureAnnotations(
+  aks: AksSettings,
+  { internal, dnsLabel, publicIp }: AzureEdge,
+): Record<string, string> {
   // An IP that we create carries the label itself. If the controller also wrote the label, we would undo each other's change.
   const labelOnService = dnsLabel !== undefined && (!publicIp || publicIp.existing);
   return {
+    ...(internal && { [ANNOTATIONS.internal]: "true" }),
     ...(labelOnService ? { [ANNOTATIONS.dnsLabel]: dnsLabel } : {}),
     ...(publicIp && {
       [ANNOTATIONS.ipName]: publicIpName(aks, publicIp),

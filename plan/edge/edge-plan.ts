@@ -1,8 +1,9 @@
 import { solverImageIn } from "../../addons/cert-manager";
-import { sampleOf } from "../../config/hosts";
+import { isWildcard, sampleOf } from "../../config/hosts";
 import type { Settings } from "../../config/settings";
 import type { CanaryPod, EdgeLayout, ServedSite } from "../../edges/descriptor";
 import { Failure } from "../../errors/failure";
+import { GATEWAY_API_GROUP } from "../../kube/kinds";
 import type { Owner } from "../../kube/marks";
 import { identityOf, type KubeObject } from "../../kube/object";
 import { claim, leaveWaitingToChecks } from "../../transforms/annotations";
@@ -15,6 +16,7 @@ export interface EdgePlan extends EdgeEntry {
   readonly layout: EdgeLayout;
   /** The add-on that is the edge's controller, if its kind has one. */
   readonly controller?: AddonPlan;
+  readonly sites: readonly ServedSite[];
   /** The hosts of all the sites on it. */
   readonly hosts: readonly string[];
   /** The edge's own objects as they are applied, step by step. */
@@ -32,7 +34,7 @@ export function planEdge(
 ): EdgePlan {
   const { name, part, kind, settings } = entry;
   const controller = kind.addon && named(addons, kind.addon.name);
-  const sites = allSites.filter(({ edge }) => edge === name).map(servedSite);
+  const sites = allSites.filter((site) => site.settings.edges.includes(name)).map(servedSite);
   const layout = kind.layout({
     name,
     selected: settings[kind.selectedBy] ?? kind.name,
@@ -43,6 +45,7 @@ export function planEdge(
       replicas: controller?.replicas ?? 1,
       imageRegistry: stack.imageRegistry,
       ownController: controller?.mode === "installed",
+      servesListenerSets: controller !== undefined && bringsListenerSets(controller),
     },
     canaryPod: () => canaryPodOf(addons.find((addon) => addon.name === "cert-manager")),
   });
@@ -54,6 +57,7 @@ export function planEdge(
     ...entry,
     layout,
     controller,
+    sites,
     hosts: sites.flatMap(({ hosts }) => hosts),
     steps: layout.steps.map((step) => inStep(step).map(finish)),
     hostObjects: (marker, site) =>
@@ -75,8 +79,15 @@ export function edgeWarnings({ part, settings: { probe } }: EdgeEntry): string[]
   ];
 }
 
-function servedSite({ name, settings: { hosts, secretName } }: SiteEntry): ServedSite {
-  return { name, hosts, sampleHosts: hosts.map(sampleOf), secretName };
+function bringsListenerSets({ objectsIn, existingObjects }: AddonPlan): boolean {
+  return [...objectsIn("crds"), ...existingObjects].some(
+    ({ metadata }) => metadata.name === `listenersets.${GATEWAY_API_GROUP}`,
+  );
+}
+
+export function servedSite({ name, issuer, settings: { hosts, secretName, edges } }: SiteEntry): ServedSite {
+  const forwardedHosts = issuer !== undefined && edges.length > 1 ? hosts.filter((host) => !isWildcard(host)) : [];
+  return { name, hosts, sampleHosts: hosts.map(sampleOf), secretName, forwardedHosts };
 }
 
 function canaryPodOf(certManager: AddonPlan | undefined): CanaryPod {

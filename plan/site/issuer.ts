@@ -1,9 +1,9 @@
 import { certManager } from "../../addons/cert-manager";
 import { solvesInAzure } from "../../config/azure/rules";
 import { type AcmeSettings, LETS_ENCRYPT } from "../../config/https";
-import { objectNameOf } from "../../edges/names";
+import { DEFAULT, objectNameOf } from "../../edges/names";
 import { Failure } from "../../errors/failure";
-import { sha256 } from "../../kube/digest";
+import { digestOf, sha256 } from "../../kube/digest";
 import { type Fields, fieldsAt, mergeAt } from "../../kube/fields";
 import { CERT_MANAGER_API } from "../../kube/kinds";
 import type { Owner } from "../../kube/marks";
@@ -11,48 +11,66 @@ import type { KubeObject, ObjectRef } from "../../kube/object";
 import { claim, leaveWaitingToChecks } from "../../transforms/annotations";
 import { type Placement, placePodSpec } from "../../transforms/placement";
 import type { EdgePlan } from "../edge/edge-plan";
-import { named, type SiteEntry } from "../entries";
+import { type IssuerEntry, named, type SiteEntry } from "../entries";
 
 const CERT_MANAGER_GROUP = "cert-manager.io";
 
-/** An issuer has the name and the part of the site whose settings describe it. Every object here is as it is applied. */
+/** Every object here is as it is applied. */
 export interface IssuerPlan {
   readonly name: string;
+  readonly part: string;
   readonly acme?: AcmeSettings;
   readonly secrets: readonly KubeObject[];
   /** Absent where the user brings the issuer. */
   readonly object?: KubeObject;
-  /** For an external issuer, `apiVersion` is `<group>/`: the cluster knows the version. */
-  readonly ref: ObjectRef;
   readonly group: string;
+  /** For a Certificate in that namespace. For an external issuer, `apiVersion` is `<group>/`: the cluster knows the version. */
+  refIn(namespace: string): ObjectRef;
 }
 
 export function planIssuer(
-  site: SiteEntry,
+  { name: issuer, part, site }: IssuerEntry,
   allSites: readonly SiteEntry[],
   edges: readonly EdgePlan[],
   solverPlacement: Placement,
   owner: Owner,
 ): IssuerPlan {
-  const finish = (object: KubeObject): KubeObject => claim(leaveWaitingToChecks(object), owner, site.part);
-  const { acme, issuerRef } = site.settings;
-  const object = acme && finish(acmeIssuer(site.name, acme, solversOf(site, allSites, edges, solverPlacement)));
+  const finish = (object: KubeObject): KubeObject => claim(leaveWaitingToChecks(object), owner, part);
+  const users = allSites.filter((other) => other.issuer === issuer);
+  const { issuerRef } = site.settings;
+  const acme = sharedAcme(users);
+  const object = acme && finish(acmeIssuer(issuer, acme, solversOf(site, users, edges, solverPlacement)));
   const wanted = object ? { name: object.metadata.name, kind: object.kind, group: CERT_MANAGER_GROUP } : issuerRef;
   if (!wanted) throw new Failure("bad-input", `${site.part} needs acme or issuerRef.`);
   const { name, kind, group } = wanted;
+  const apiVersion = group === CERT_MANAGER_GROUP ? CERT_MANAGER_API : `${group}/`;
   return {
-    name: site.name,
+    name: issuer,
+    part,
     acme,
     secrets: acme ? issuerSecrets(acme).map(finish) : [],
     object,
-    ref: {
-      apiVersion: group === CERT_MANAGER_GROUP ? CERT_MANAGER_API : `${group}/`,
-      kind,
-      name,
-      ...(kind === "ClusterIssuer" ? {} : { namespace: named(edges, site.edge).layout.namespace }),
-    },
     group,
+    refIn: (namespace) => ({ apiVersion, kind, name, ...(kind === "ClusterIssuer" ? {} : { namespace }) }),
   };
+}
+
+/** Of the sites that describe one issuer, any may give its roots and its Secrets, as long as none contradicts another. */
+function sharedAcme(users: readonly SiteEntry[]): AcmeSettings | undefined {
+  const all = users.flatMap(({ settings }) => settings.acme ?? []);
+  const [first] = all;
+  if (!first) return undefined;
+  const caBundle = all.find((acme) => acme.caBundle)?.caBundle;
+  const secrets = Object.fromEntries(all.toReversed().flatMap((acme) => Object.entries(acme.secrets)));
+  const contradicts = (acme: AcmeSettings): boolean =>
+    (acme.caBundle ?? caBundle) !== caBundle || digestOf({ ...secrets, ...acme.secrets }) !== digestOf(secrets);
+  const odd = users.find(({ settings }) => settings.acme && contradicts(settings.acme));
+  if (!odd) return { ...first, caBundle, secrets };
+  throw new Failure(
+    "bad-input",
+    `${odd.part} shares its issuer with ${users[0]?.part}, but gives it another acme.caBundle or other acme.secrets.`,
+    "give those in one site only. For another account, give its Secret another name.",
+  );
 }
 
 /** Whether the issuer that this site describes answers its challenges through an edge. */
@@ -63,7 +81,7 @@ export function solvesByHttp({ settings }: SiteEntry): boolean {
 /** Where cert-manager solves DNS-01 in Azure, `withAzureSolver` completes the solver later. */
 function solversOf(
   site: SiteEntry,
-  allSites: readonly SiteEntry[],
+  users: readonly SiteEntry[],
   edges: readonly EdgePlan[],
   placement: Placement,
 ): Fields[] {
@@ -75,10 +93,18 @@ function solversOf(
   // cert-manager makes the solver's pods at run time, so only this template can place them.
   const through = (edge: string): Fields => named(edges, edge).layout.solver({ spec: placePodSpec({}, placement) });
   // cert-manager prefers a solver that lists the host to one with no selector.
-  const onOtherEdges = allSites
-    .filter(({ issuer, edge }) => issuer === site.name && edge !== site.edge)
-    .map(({ edge, settings }) => ({ selector: { dnsNames: settings.hosts }, http01: through(edge) }));
-  return [{ http01: through(site.edge) }, ...onOtherEdges];
+  const others = [...new Set(users.map(solvingEdgeOf))].filter((edge) => edge !== solvingEdgeOf(site));
+  const hostsOn = (edge: string): string[] =>
+    users.filter((user) => solvingEdgeOf(user) === edge).flatMap(({ settings }) => settings.hosts);
+  return [
+    { http01: through(solvingEdgeOf(site)) },
+    ...others.map((edge) => ({ selector: { dnsNames: hostsOn(edge) }, http01: through(edge) })),
+  ];
+}
+
+/** The first of its edges. The others forward the challenges to the same pods. */
+export function solvingEdgeOf({ settings }: SiteEntry): string {
+  return settings.edges[0] ?? DEFAULT;
 }
 
 /** cert-manager reissues when the issuer's name changes, and never when only its server does. */
@@ -128,4 +154,8 @@ function issuerSecrets({ secrets }: AcmeSettings): KubeObject[] {
       Object.entries(values).map(([key, value]) => [key, Buffer.from(value).toString("base64")]),
     ),
   }));
+}
+
+export function issuerObjects({ secrets, object }: IssuerPlan): KubeObject[] {
+  return [...secrets, ...(object ? [object] : [])];
 }

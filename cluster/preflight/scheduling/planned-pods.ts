@@ -157,7 +157,9 @@ function proxyPods({ name, spec, count, running }: ControllerPods): Unplaced {
 }
 
 /** One for each host, while its HTTP-01 challenge lasts. */
-function solverPods({ issuer, edge, certificate, settings }: SitePlan, parts: readonly Part[]): Unplaced[] {
+function solverPods({ order, edge, settings }: SitePlan, parts: readonly Part[]): Unplaced[] {
+  if (!order) return [];
+  const { issuer, certificate } = order;
   // An issuer's HTTP-01 solvers all have the same pod template.
   const [solver] = Object.values(fieldsAt(issuer.object, "spec", "acme", "solvers", 0, "http01"));
   if (!solver) return [];

@@ -1,0 +1,42 @@
+/** Who sends traffic through an edge: Ingresses by their class, and routes by their parent. */
+import { INGRESS } from "../../edges/ingress-api";
+import { listAt, textAt, textsAt, valueAt } from "../../kube/fields";
+import { GATEWAY_API_GROUP } from "../../kube/kinds";
+import { annotationOf, identityOf, type KubeObject, type ObjectRef } from "../../kube/object";
+import type { ClusterReader } from "../api/client";
+
+const ATTACHING_KINDS = ["HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute", "ListenerSet"];
+
+export function hostsOf(object: KubeObject): string[] {
+  return [
+    ...listAt(object, "spec", "listeners").flatMap((listener) => textAt(listener, "hostname") ?? []),
+    ...textsAt(object, "spec", "hostnames"),
+    ...listAt(object, "spec", "rules").flatMap((rule) => textAt(rule, "host") ?? []),
+  ];
+}
+
+export function ingressClassOf(object: KubeObject): string | undefined {
+  return textAt(object, "spec", "ingressClassName") ?? annotationOf(object, "kubernetes.io/ingress.class");
+}
+
+/** Whether a route or a ListenerSet names one of these Gateways or ListenerSets. */
+export function attachesTo(object: KubeObject, parents: readonly ObjectRef[]): boolean {
+  const named = [...listAt(object, "spec", "parentRefs"), valueAt(object, "spec", "parentRef")].map((ref) =>
+    identityOf({
+      apiVersion: `${GATEWAY_API_GROUP}/`,
+      kind: textAt(ref, "kind") ?? "Gateway",
+      namespace: textAt(ref, "namespace") ?? object.metadata.namespace,
+      name: textAt(ref, "name") ?? "",
+    }),
+  );
+  return parents.some((parent) => named.includes(identityOf(parent)));
+}
+
+/** In every namespace. A solver's own Ingress or route comes and goes with its challenge. */
+export async function listTraffic(client: ClusterReader): Promise<KubeObject[]> {
+  const kinds = [INGRESS, ...ATTACHING_KINDS.map((kind) => ({ apiVersion: `${GATEWAY_API_GROUP}/`, kind }))];
+  const lists = await Promise.all(
+    kinds.map((kind) => client.list({ ...kind, labelSelector: "!acme.cert-manager.io/http01-solver" })),
+  );
+  return lists.flat();
+}

@@ -1,0 +1,96 @@
+import { expect, test } from "vitest";
+import { partsOf } from "../../../../plan/stack";
+import { failureOf } from "../../fixtures/failures";
+import { HTTPS, planOf } from "../../fixtures/plans";
+import { preflightOf } from "../../fixtures/preflight";
+import { CERT_MANAGER_KINDS, GATEWAY_API_KINDS } from "../../stand-ins/served-kinds";
+import { standInSession } from "../../stand-ins/session";
+
+const [OLD, NEW, PROXY] = ["192.0.2.1", "192.0.2.2", "198.51.100.1"];
+const MARKER = `cluster-addons-${"a".repeat(20)}`;
+const NGINX = { controller: "ingress-nginx" };
+const on = (...edges) => ({ edges: { next: {} }, https: { ...HTTPS, edges } });
+const BOTH = { edge: NGINX, ...on("default", "next") };
+const ingress = (name, host) => ({
+  apiVersion: "networking.k8s.io/v1",
+  kind: "Ingress",
+  metadata: { name, namespace: "team" },
+  spec: { ingressClassName: "nginx", rules: [{ host }] },
+});
+const route = (gateway, host) => ({
+  apiVersion: "gateway.networking.k8s.io/v1",
+  kind: "HTTPRoute",
+  metadata: { name: "app", namespace: "team" },
+  spec: { parentRefs: [{ name: gateway, namespace: "cluster-addons" }], hostnames: [host] },
+});
+
+/** Runs the preflight of `to` on a cluster that `from` is deployed in, and whose hosts have the DNS record `address`. */
+async function change(from, to, address, others = []) {
+  const session = standInSession({ timeoutSeconds: 30 });
+  session.api.serve([...GATEWAY_API_KINDS, ...CERT_MANAGER_KINDS]);
+  const plan = await planOf(from);
+  const deployed = [
+    ...partsOf(plan).flatMap(({ objects }) => objects),
+    ...plan.edges.flatMap((edge) => edge.hostObjects(MARKER)),
+  ];
+  const status = { loadBalancer: { ingress: [{ ip: OLD }] } };
+  const live = deployed
+    .filter(({ kind }) => kind !== "CustomResourceDefinition")
+    .map((one) => (one.kind === "Ingress" ? { ...one, status } : one));
+  for (const host of HTTPS.hosts)
+    session.network.dns.set(host, Array.isArray(address) || address.error ? address : [address]);
+  session.network.http.set(PROXY, () => ({ body: MARKER }));
+  return preflightOf(to, [...live, ...others], { session });
+}
+
+const refusalOf = async (...args) => (await failureOf(change(...args))).message;
+
+test.each([
+  [OLD, `example.test, whose DNS record ${OLD} leads there`],
+  [[NEW, OLD], `example.test, whose DNS record ${OLD} leads there`],
+  [PROXY, `example.test, whose DNS record ${PROXY} leads there`],
+  [{ error: "ESERVFAIL" }, "example.test, which could not be looked up"],
+])("an edge stays while DNS answers %j", async (address, line) => {
+  expect(await refusalOf(BOTH, on("next"), address)).toContain(line);
+  expect(await refusalOf(BOTH, { edge: NGINX, ...on("next") }, address)).toContain(
+    "would take hosts off the edge default",
+  );
+});
+
+test("it goes once DNS has left it", async () => {
+  expect((await change(BOTH, on("next"), NEW)).warnings.join()).not.toContain("edge");
+});
+
+test("it stays for anybody's Ingress, also with no site on it, until abandonEdges names it", async () => {
+  const others = [ingress("blog", "blog.team.test")];
+  expect(await refusalOf(BOTH, on("next"), NEW, others)).toMatch(
+    /Ingress team\/blog\n.*set abandonEdges to \[default\]/,
+  );
+  expect(await refusalOf({ edge: NGINX, ...on("next") }, on("next"), NEW, others)).toContain(
+    "set abandonEdges to [ingress-nginx]",
+  );
+  const { warnings } = await change(BOTH, { ...on("next"), abandonEdges: ["default", "gone"] }, OLD, others);
+  expect(warnings.join()).toContain("Ingress team/blog\nIt goes on");
+  expect(warnings.join()).toContain("abandonEdges has gone");
+});
+
+test("a Gateway stays for anybody's route", async () => {
+  const others = [route("cluster-addons-next", "blog.team.test")];
+  expect(await refusalOf(BOTH, { edge: NGINX, https: HTTPS }, OLD, others)).toContain(
+    "away the edge next, which these still need:\n  HTTPRoute team/app",
+  );
+});
+
+test("during a move, a team's Ingress for one of our hosts is named until it has a route on the new edge", async () => {
+  const others = [ingress("api", "example.test")];
+  expect((await change(BOTH, BOTH, OLD, others)).warnings.join()).toContain("before DNS moves:\n  Ingress team/api");
+  const converted = [...others, route("cluster-addons-next", "example.test")];
+  expect((await change(BOTH, BOTH, OLD, converted)).warnings.join()).not.toContain("before DNS moves");
+});
+
+test("a renamed site is refused, since the old one would keep its hosts until the end", async () => {
+  const named = (name) => ({ edge: NGINX, sites: { [name]: HTTPS } });
+  expect(await refusalOf(named("a"), named("b"), OLD)).toContain(
+    "sites.b cannot take example.test, www.example.test from a site",
+  );
+});
