@@ -27,7 +27,7 @@ export function kubectlInstall(
   { addons, edges: [edge], sites: [https] }: Plan,
   withCertificate: boolean,
 ) {
-  if (!edge || !https?.issuer.object) throw new Error("The floor needs a plan with an edge and an ACME issuer.");
+  if (!edge || !https?.order?.issuer.object) throw new Error("The floor needs a plan with an edge and an ACME issuer.");
   const step = (objects: readonly KubeObject[]) => {
     const list = JSON.stringify({ apiVersion: "v1", kind: "List", items: objects });
     return () => keepTrying(() => sandbox.kubectl(["apply", "--server-side", "-f", "-"], list));
@@ -42,9 +42,9 @@ export function kubectlInstall(
     certManagerConfig: step(of("cert-manager", "namespaces", "config", "webhooks")),
     certManagerPods: step(of("cert-manager", "workloads")),
     app: step([...https.routeNamespaces, ...of("site", ...PHASES)]),
-    edge: step([...edge.steps.flat(), ...edge.hostObjects(MARKER), ...https.routes]),
-    issuer: step([https.issuer.object]),
-    certificate: step([https.certificate]),
+    edge: step([...edge.steps.flat(), ...edge.hostObjects(MARKER), ...https.routesOn(edge)]),
+    issuer: step([https.order.issuer.object]),
+    certificate: step([https.order.certificate]),
   };
   return async (): Promise<void> => {
     // Both controllers exit without the Gateway API, and a restart would cost more than this wait.

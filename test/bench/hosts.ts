@@ -17,7 +17,7 @@ async function passGate(
 ): Promise<number> {
   const hostObjects = edge.hostObjects(MARKER).map(refTo);
   const site = { edge: edge.layout.target, hosts: edge.hosts, hostObjects, marker: MARKER, probe: true };
-  const task = { do: "pass-gate", site, issuer: https.issuer.ref, certificate: refTo(https.certificate) };
+  const task = { do: "pass-gate", site, issuer: https.order.issuerRef, certificate: refTo(https.order.certificate) };
   const variables = toVariables(JSON.stringify({ context, timeoutSeconds: 120, task }));
   const start = performance.now();
   const options = { cwd: checkout, env: { ...env, ...variables }, input: readFileSync(kubeconfig, "utf8") };

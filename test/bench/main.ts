@@ -10,9 +10,10 @@ import { positiveNumber, progress } from "./measure";
 import { objects } from "./objects";
 import { prepareComparison } from "./plain-stack";
 import { preflight } from "./preflight";
+import { sites } from "./sites";
 import { workloads } from "./workloads";
 
-const BENCHMARKS = { install, https, objects, preflight, hosts, workloads };
+const BENCHMARKS = { install, https, objects, preflight, hosts, sites, workloads };
 
 const TARGETS = {
   firstUp: 0.5,
@@ -24,6 +25,7 @@ const TARGETS = {
   objectsState: 10,
   preflightTime: 10,
   gateTime: 2,
+  sitesTime: 4,
 };
 
 function options() {

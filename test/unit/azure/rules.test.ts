@@ -43,7 +43,7 @@ describe("the examples", () => {
     async (name) => {
       const plan = await planOf((await readStackFile(join(folder, name))).settings);
       expect(plan.addons.map((addon) => addon.name)).toContain("cert-manager");
-      expect(plan.sites[0].routes).toHaveLength(1);
+      expect(plan.sites[0].routesOn(plan.edges[0])).toHaveLength(1);
     },
   );
 

@@ -113,7 +113,7 @@ test("ingressAnnotations go on the routes, and never on the canary, which they c
     edge: { ingressClass: "traefik", ingressAnnotations: { redirect: "yes" } },
     https: { ...HTTPS, routes },
   });
-  expect(plan.sites[0].routes[0].metadata.annotations.redirect).toBe("yes");
+  expect(plan.sites[0].routesOn(plan.edges[0])[0].metadata.annotations.redirect).toBe("yes");
   expect(JSON.stringify(plan.edges[0].hostObjects("marker"))).not.toContain("redirect");
 });
 

@@ -1,3 +1,4 @@
+import { routesOf } from "../../../../plan/site/site-plan";
 import { describe, expect, test } from "vitest";
 import { refuseAddressMove } from "../../../../cluster/preflight/edge-changes";
 import { namespaceNamed } from "../../../../kube/object";
@@ -84,7 +85,7 @@ describe("with our Envoy edge in place", () => {
     "a switch to %j is refused with the two steps",
     async (edge) => {
       expect(await refusalOf(edge, [ours, ...TRAEFIK])).toMatch(
-        /cannot move to another controller.*\nFix: take two steps/,
+        /cannot move to another controller.*\nFix: .*add the new edge under edges.* take two steps/,
       );
     },
   );
@@ -153,7 +154,7 @@ describe("a route on ingress-nginx", () => {
   const routed = (namespace, path = "/") => ({
     https: { ...HTTPS, routes: [{ host: "example.test", path, namespace, service: "site", port: 80 }] },
   });
-  const deployed = async () => (await planOf({ edge: NGINX, ...routed("web") })).sites[0].routes;
+  const deployed = async () => routesOf((await planOf({ edge: NGINX, ...routed("web") })).sites[0]);
 
   test("cannot move to another namespace in one run", async () => {
     expect(await refusalOf(NGINX, await deployed(), routed("shop"))).toMatch(
@@ -207,7 +208,7 @@ describe("another Certificate", () => {
     const {
       sites: [https],
     } = await planOf({ edge, https: HTTPS });
-    const ours = { ...https.certificate, status: { conditions: [condition("Ready", "True")] } };
+    const ours = { ...https.order.certificate, status: { conditions: [condition("Ready", "True")] } };
     expect(await check(edge, [...TRAEFIK, rival, ours])).toMatchObject(CLEAR);
   });
 });
