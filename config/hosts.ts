@@ -26,11 +26,20 @@ export function readHost(text: string): { host: string } | { fix: string } {
   if (/[/?#@:\\%\s]/.test(bare)) return { fix: "give one host name alone, with no port, path or user" };
   const name = domainToASCII(isWildcard(bare) ? bare.slice(2) : bare);
   const labels = name.split(".");
+  if (labels.some(({ length }) => length > 63))
+    return { fix: "shorten it: each part between dots has at most 63 characters" };
   if (isIP(name) || labels.length < 2 || !labels.every((label) => /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(label))) {
     return { fix: "give a full DNS name such as app.example.org, or a wildcard such as *.example.org" };
   }
   const host = isWildcard(bare) ? `*.${name}` : name;
   return sampleOf(host).length > 253 ? { fix: "shorten it: a DNS name has at most 253 characters" } : { host };
+}
+
+/** Endings that are reserved for private networks. No public CA issues for a name under one. */
+const PRIVATE_ENDING = /\.(internal|local|localhost|localdomain|invalid|lan|home|corp|intranet|private|home\.arpa)$/;
+
+export function privateEndingOf(name: string): string | undefined {
+  return PRIVATE_ENDING.exec(name)?.[0];
 }
 
 /** The host that a draft's text stands for, if it is one. */

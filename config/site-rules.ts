@@ -5,7 +5,7 @@ import { solvesInAzure } from "./azure/rules";
 import { isGiven } from "./draft";
 import { edgeKindOf } from "./edge";
 import { type Entry, edgeNamesOf, edgesIn, sitesIn } from "./entries";
-import { hostCovers, hostOf, isWildcard } from "./hosts";
+import { hostCovers, hostOf, isWildcard, privateEndingOf } from "./hosts";
 import { directoryOf, isLetsEncrypt } from "./https";
 import type { Problem } from "./problems";
 import { routeProblems } from "./route-rules";
@@ -81,7 +81,7 @@ function* acmeProblems(
   }
   if (isOwn && challenge === "http-01" && dns01)
     yield { path: ["acme", "challenge"], fix: "use dns-01, or remove acme.dns01" };
-  if (isOwn && letsEncrypt && /@example\.(com|net|org)$/i.test(acme.email ?? "")) {
+  if (isOwn && letsEncrypt && isRefusedContact(acme.email ?? "")) {
     yield { path: ["acme", "email"], fix: "give a real address, or leave it out: Let's Encrypt refuses this domain" };
   }
   const way = isGiven(site.azureDns) ? `${part}.acme.challenge to dns-01` : `${part}.acme.dns01`;
@@ -93,6 +93,13 @@ function* acmeProblems(
     if (host === undefined) continue;
     if (isWildcard(host) && challenge === "http-01") {
       yield { path: ["hosts", index], fix: `set ${way}, or list each host: HTTP-01 cannot prove a wildcard` };
+    }
+    const ending = privateEndingOf(host);
+    if (letsEncrypt && ending) {
+      yield {
+        path: ["hosts", index],
+        fix: `use another issuer, or a public name: Let's Encrypt issues for no name under ${ending}`,
+      };
     }
     const wildcard = hosts.find((other) => other !== undefined && other !== host && hostCovers(other, host));
     if (letsEncrypt && wildcard) {
@@ -138,4 +145,8 @@ function* sharingProblems(sites: readonly Entry<SiteDraft>[]): Generator<Problem
     const holder = takenBy(`Secret ${settings.secretName ?? `${objectNameOf(name)}-tls`}`, part);
     if (holder) yield { path: [...path, "secretName"], fix: `choose another: ${holder} has this Secret` };
   }
+}
+
+function isRefusedContact(email: string): boolean {
+  return /@example\.(com|net|org)$/i.test(email) || privateEndingOf(email.toLowerCase()) !== undefined;
 }

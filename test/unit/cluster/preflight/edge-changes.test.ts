@@ -1,7 +1,7 @@
-import { routesOf } from "../../../../plan/site/site-plan";
 import { describe, expect, test } from "vitest";
 import { refuseAddressMove } from "../../../../cluster/preflight/edge-changes";
 import { namespaceNamed } from "../../../../kube/object";
+import { routesOf } from "../../../../plan/site/site-plan";
 import { failureOf } from "../../fixtures/failures";
 import { condition, object } from "../../fixtures/objects";
 import { HTTPS, planOf } from "../../fixtures/plans";
