@@ -24,10 +24,12 @@ function keysOf(node) {
 
 describe("the settings", () => {
   const keys = new Set(keysOf(schema.properties.config).map((key) => key.replace("cluster-addons:", "")));
-  const pages = ["settings", "addons", "charts", "https", "sites", "azure"].map((name) => `docs/${name}.md`);
+  const pages = ["settings", "addons", "https", "azure"].map((name) => `docs/${name}.md`);
 
   test("are all in the docs", () => {
-    const words = new Set(pages.flatMap((page) => codeIn(read(page))).flatMap((code) => code.match(/\w+/g)));
+    const words = new Set(
+      [...pages, "docs/charts.md"].flatMap((page) => codeIn(read(page))).flatMap((code) => code.match(/\w+/g)),
+    );
     expect([...keys].filter((key) => !words.has(key))).toEqual([]);
   });
 
