@@ -27,6 +27,7 @@ import { Uninstall } from "./uninstall";
 import { fieldsAfter, fingerprintInput } from "./write-options";
 
 const MOST_WITHOUT_MILESTONE = 4;
+const MOST_WITHOUT_GUARD = 16;
 
 /** @internal */
 export interface AddonArgs {
@@ -168,6 +169,11 @@ export class Addon extends pulumi.ComponentResource {
     if (objects.length === 0) return this.last;
     if (Math.min(this.last.length, objects.length) > MOST_WITHOUT_MILESTONE) {
       this.last = [milestoneCommand(`${this.name}-before-${phase}`, this.nextStep())];
+    } else if (objects.length > 1 && this.last.length > MOST_WITHOUT_GUARD) {
+      // The guard depends on each of its objects anyway, so it can stand for them.
+      const group = new Set<pulumi.Resource>(this.applied.slice(this.guarded).map(({ resource }) => resource));
+      this.last = this.last.filter((resource) => !group.has(resource));
+      this.guard(`before-${phase}`);
     }
     const applied = objects.map((object) => ({ object, resource: this.register(object, step) }));
     this.applied.push(...applied);

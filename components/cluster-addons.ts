@@ -85,7 +85,7 @@ export class ClusterAddons extends pulumi.ComponentResource {
       );
       plan.warnings.forEach(warn);
       const access = await gainAccess(name, plan, await kubeconfig());
-      return new ClusterAddons(name, plan, access, azureLookups, opts);
+      return onFreshStack(() => new ClusterAddons(name, plan, access, azureLookups, opts));
     });
   }
 
@@ -215,6 +215,11 @@ export class ClusterAddons extends pulumi.ComponentResource {
 
 /** The components of a site's edges. */
 type EdgesOf = (site: SitePlan) => Edge[];
+
+/** Pulumi stores a stack trace with every resource. Started from the event loop, it has none of the frames that await us. */
+function onFreshStack<T>(make: () => T): Promise<T> {
+  return new Promise((resolve) => setImmediate(() => resolve(new Promise<T>((made) => made(make())))));
+}
 
 async function asLookupResult(output: pulumi.Output<string>): Promise<LookupResult<string>> {
   return { known: await valueIfKnown(output), output };
