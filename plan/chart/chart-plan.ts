@@ -25,8 +25,10 @@ export function isFromCrdsFolder({ revision }: ChartPlan, crd: KubeObject): bool
 export function chartWarnings(
   addon: string,
   releaseName: string | undefined,
-  { ref, revision, warnings }: RevisedRelease,
+  { ref, revision, stored, warnings }: RevisedRelease,
 ): string[] {
   const kept = `${addon} keeps the release name ${ref.release}, which its objects are named after. Set addons.${addon}.releaseName to ${ref.release}, so that other clusters and render get the same.`;
-  return [...revision.chart.warnings, ...warnings, ...(ref.release === (releaseName ?? addon) ? [] : [kept])];
+  // They are told once, with the change that a reviewer sees.
+  const ofChart = revision.number === stored?.revision.number ? [] : revision.chart.warnings;
+  return [...ofChart, ...warnings, ...(ref.release === (releaseName ?? addon) ? [] : [kept])];
 }

@@ -90,6 +90,32 @@ test("a chart sees the APIs that other add-ons bring, and is rendered only when 
   expect(await sandbox.list("secret", "user")).toEqual([]);
 });
 
+test("a new version updates the CRDs in crds/, and a step back leaves them", async () => {
+  const stack = await sandbox.stack("versions", {});
+  const names = { kind: "Gizmo", plural: "gizmos" };
+  async function install(version, shortNames) {
+    const crd = {
+      ...WIDGET_CRD,
+      metadata: { name: "gizmos.versions.test" },
+      spec: { ...WIDGET_CRD.spec, group: "versions.test", names: { ...names, shortNames } },
+    };
+    const files = {
+      "Chart.yaml": { apiVersion: "v2", name: "gizmos", version },
+      "crds/gizmo.yaml": crd,
+      "templates/app.yaml": configMap("gizmos"),
+    };
+    stack.configure({
+      ...CLUSTER,
+      addons: { gizmos: { chart: chartIn(stack, "gizmos", files), namespace: "gizmos" } },
+    });
+    succeeded(await stack.up());
+    return (await sandbox.get("crd", crd.metadata.name)).spec.names.shortNames;
+  }
+  await install("1.9.0", ["old"]);
+  expect(await install("1.10.0", ["new"])).toEqual(["new"]);
+  expect(await install("1.9.0", ["old"])).toEqual(["new"]);
+});
+
 test("a hook that fits no node is refused before anything changes", async () => {
   const stack = await sandbox.stack("unfit", {});
   const chart = chartIn(stack, "unfit", {

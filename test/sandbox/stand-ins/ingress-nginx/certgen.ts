@@ -27,7 +27,7 @@ async function patch(): Promise<void> {
   const configuration = await api.send<V1ValidatingWebhookConfiguration>("GET", path);
   for (const webhook of configuration.webhooks ?? []) {
     webhook.clientConfig.caBundle = secret.data?.ca;
-    webhook.failurePolicy = flag("patch-failure-policy") ?? webhook.failurePolicy;
+    webhook.failurePolicy = flag("patch-failure-policy") || webhook.failurePolicy;
   }
   await api.send("PUT", `${path}?fieldManager=kube-webhook-certgen`, configuration);
   console.log("patched the webhook configuration");
