@@ -1,4 +1,4 @@
-import { beforeEach, describe, expect, test, vi } from "vitest";
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { parseSettings } from "../../../../config/settings";
 import { Failure } from "../../../../errors/failure";
 import { finishedObjects } from "../../../../plan/addon/addon-plan";
@@ -6,14 +6,16 @@ import { stepsOf } from "../../../../plan/addon/steps";
 import { apisOf } from "../../../../plan/chart/capabilities";
 import { emptyCluster } from "../../../../plan/chart/chart-cluster";
 import { loadPlan } from "../../../../plan/stack";
+import * as realHelm from "../../../../sources/chart/helm";
 import { folderWith, manifestOf } from "../../fixtures/files";
 import { emptyStore, OWNER, SYSTEM_POOL } from "../../fixtures/plans";
 
 // Stand-in for Helm: a chart is a function of what its templates would be told.
-const helm = vi.hoisted(() => ({ charts: {}, runs: [] }));
-vi.mock("../../../../sources/chart/helm", () => ({
-  describeChart: async () => ({ name: "app", version: "1.0.0", warnings: [] }),
-  renderChart: async (request) => {
+const helm = { charts: {}, runs: [] };
+beforeEach(() => {
+  helm.runs.length = 0;
+  vi.spyOn(realHelm, "describeChart").mockResolvedValue({ name: "app", version: "1.0.0", warnings: [] });
+  vi.spyOn(realHelm, "renderChart").mockImplementation(async (request) => {
     helm.runs.push(request);
     const has = (api) => request.capabilities.apiVersions.includes(api);
     const {
@@ -23,11 +25,9 @@ vi.mock("../../../../sources/chart/helm", () => ({
     } = helm.charts[request.release]({ ...request, has, ...request.values.plain });
     const listed = (all) => all.filter(Boolean).map((object) => ({ object, origin: "templates/all.yaml" }));
     return { crds: listed(crds), objects: listed(objects), hooks: listed(hooks) };
-  },
-}));
-beforeEach(() => {
-  helm.runs.length = 0;
+  });
 });
+afterEach(() => vi.restoreAllMocks());
 
 const configMap = (name, data = {}) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data });
 const pod = { spec: { restartPolicy: "Never", containers: [{ name: "main", image: "example.test/main:1" }] } };
