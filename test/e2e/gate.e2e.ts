@@ -4,7 +4,6 @@ import { hasReleases } from "../upstream";
 import {
   errorOf,
   expectOnSystemNode,
-  expectQuiet,
   expectRedirects,
   expectSite,
   failedValidations,
@@ -76,9 +75,14 @@ describe.skipIf(!hasReleases)("the gate, on an existing Gateway class", () => {
     expectOnSystemNode(sandbox, ["cm-acme-http-solver"]);
   });
 
-  test("once the Certificate exists, a DNS outage does not remove it", async () => {
+  test("once the Certificate exists, a DNS outage fails the run and does not remove it", async () => {
+    const uids = async () => (await sandbox.list("certificates")).map(({ metadata }) => metadata.uid);
+    const before = await uids();
     for (const host of HOSTS) sandbox.dns.clear(host);
-    await expectQuiet(stack).finally(() => point(sandbox, HOSTS, address));
+    configure(httpsFrom(acme, HOSTS, { waitForDns: false }), { timeoutSeconds: 12 });
+    const error = errorOf(await stack.up().finally(() => point(sandbox, HOSTS, address)));
+    expect(error).toContain("shop.test is not in DNS yet");
+    expect([before.length, await uids()]).toEqual([1, before]);
   });
 
   test("a record that is missing, points elsewhere or is a dead AAAA holds the order back, and a proxy in front passes", async () => {
