@@ -45,8 +45,8 @@ export function errorOf(result) {
 
 /** What `up` printed in its preview, and from the start of its update on. */
 export function phasesOf(output) {
-  const [preview, ...update] = output.split(/^(?=Updating \()/m);
-  return { preview, update: update.join("") };
+  const start = /^Updating \(/m.exec(output)?.index ?? output.length;
+  return { preview: output.slice(0, start), update: output.slice(start) };
 }
 
 /** Starts `pulumi up`, and lets the test act on what it prints once the preview is over. */
