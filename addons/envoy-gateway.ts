@@ -5,13 +5,17 @@ import type { BuiltIn } from "./descriptor";
 export const envoyGateway: BuiltIn = {
   name: "envoy-gateway",
   namespace: "envoy-gateway-system",
-  defaultVersion: "v1.9.0",
+  defaultVersion: "v1.9.1",
   pins: new Map([
+    ["v1.9.1", "72b3971364f172eb0b9636c7142cc84ff695467bc065897958bde85a3c06cfd5"],
     ["v1.9.0", "a83dea73466ee6528f0d23f86d36573fbf1f305c822d986a63e262e32594481a"],
     ["v1.6.7", "9a250c698d78b92c670d9d2bd6bd54615f1dee41ddd520ece9704edf63088df8"],
   ]),
   // Its Gateway API CRDs use CEL's format library.
-  oldestKubernetes: new Map([["v1.9.0", "1.32"]]),
+  oldestKubernetes: new Map([
+    ["v1.9.1", "1.32"],
+    ["v1.9.0", "1.32"],
+  ]),
   url: (version) => `https://github.com/envoyproxy/gateway/releases/download/${version}/install.yaml`,
   ownSettings: {},
   requires: [],

@@ -21,6 +21,12 @@ export const OWN_SETTINGS: AllOf<(typeof TABLE)[number]["ownSettings"]> = Object
   ...TABLE.map(({ ownSettings }) => ownSettings),
 );
 
+/** `version` is that of the add-on's source, if it has one. */
+export function builtInWarnings(addon: string, _version: string | undefined): string[] {
+  const warning = BUILT_INS.get(addon)?.warning;
+  return warning ? [warning] : [];
+}
+
 export function watchesGatewayApi(addon: string): boolean {
   return BUILT_INS.get(addon)?.watchesGatewayApi ?? false;
 }

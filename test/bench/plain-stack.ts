@@ -1,8 +1,7 @@
 import { join } from "node:path";
 import { manifestMirror, prepareTools, type Sandbox, type Stack } from "../sandbox";
+import { ENVOY_GATEWAY } from "../sandbox/manifests/releases";
 import { APP } from "./settings";
-
-const ENVOY_GATEWAY = "envoy-gateway/v1.9.0/install.yaml";
 
 /** Call it outside the namespaces. */
 export async function prepareComparison(): Promise<void> {
@@ -17,7 +16,7 @@ export function plainStack(sandbox: Sandbox, hosts?: readonly string[]): Promise
   const settings = {
     context,
     certManager: manifests.certManager,
-    envoyGateway: join(manifests.folder, ENVOY_GATEWAY),
+    envoyGateway: join(manifests.folder, ENVOY_GATEWAY.path),
     site: hosts && { hosts, server: sandbox.acme.url, caBundle: sandbox.acme.caBundle, app: APP },
   };
   return sandbox.stack("plain", settings, { source: join(__dirname, "plain") });

@@ -70,10 +70,10 @@ describe.skipIf(!hasReleases)("interruptions and teardown, on Envoy Gateway", ()
     expect(succeeded(await stack.up()).output).toContain("the chain and the name verify");
     const running = (await sandbox.list("pods")).filter(({ metadata }) => !metadata.deletionTimestamp);
     const sidecars = running.flatMap(({ spec }) => spec.containers).filter(({ name }) => name === "shutdown-manager");
-    expect(sidecars.map(({ image }) => image)).toEqual(["envoyproxy/gateway:v1.9.0"]);
+    expect(sidecars.map(({ image }) => image)).toEqual(["envoyproxy/gateway:v1.9.1"]);
     expect(await uids()).toEqual([expect.not.stringContaining(job), balancer]);
     expect(await stack.outputs()).toMatchObject({
-      addons: { "envoy-gateway": { version: "v1.9.0" } },
+      addons: { "envoy-gateway": { version: "v1.9.1" } },
       edge: { addresses: [address] },
     });
     await expectSite([HOST], acme.root);

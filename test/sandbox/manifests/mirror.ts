@@ -1,8 +1,11 @@
-import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { mkdir, readdir, symlink } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
 import { checkout } from "../checkout";
+import { cacheEntry } from "../tools/cache";
+import { assembledEnvoyGateway } from "./envoy-gateway";
 import { fallbackManifests } from "./fallback";
-import { CERT_MANAGER, DownloadError, downloadedReleases, GATEWAY_API } from "./releases";
+import { CERT_MANAGER, DownloadError, downloadedReleases, ENVOY_GATEWAY, GATEWAY_API } from "./releases";
 
 /** Carries the answer into the namespaces, which have no network. */
 export const MIRROR_VARIABLE = "SANDBOX_MIRROR";
@@ -41,10 +44,10 @@ async function findMirror(): Promise<ManifestMirror> {
   if (passedIn) return JSON.parse(passedIn);
   if (setting) {
     if (!existsSync(setting)) throw new Error(`CLUSTER_ADDONS_MANIFESTS names ${setting}, which does not exist.`);
-    return mirrorAt(resolve(setting), "setting");
+    return mirrorAt(await completed(resolve(setting)), "setting");
   }
   const shared = resolve(checkout, "../shared/manifests");
-  if (existsSync(shared)) return mirrorAt(shared, "shared");
+  if (existsSync(shared)) return mirrorAt(await completed(shared), "shared");
   try {
     return mirrorAt(await downloadedReleases(), "download");
   } catch (error) {
@@ -52,6 +55,28 @@ async function findMirror(): Promise<ManifestMirror> {
     console.error(`  ${error.message}\n  Using the sandbox's own minimal cert-manager manifest.`);
     return fallbackMirror(error.message);
   }
+}
+
+/** Where the folder lacks Envoy Gateway's default release, returns a folder of links to its files and to an assembled one. */
+async function completed(given: string): Promise<string> {
+  if (existsSync(join(given, ENVOY_GATEWAY.path))) return given;
+  const assembled = assembledEnvoyGateway();
+  await assembled.prepare();
+  const files = (await readdir(given, { recursive: true })).filter((path) => statSync(join(given, path)).isFile());
+  const links = new Map(files.sort().map((path) => [path, join(given, path)])).set(ENVOY_GATEWAY.path, assembled.file);
+  const entry = cacheEntry({
+    name: "mirror",
+    activity: `Linking ${given} and ${ENVOY_GATEWAY.path} into one mirror folder`,
+    inputs: [...links.values()],
+    async fill(folder) {
+      for (const [path, target] of links) {
+        await mkdir(dirname(join(folder, path)), { recursive: true });
+        await symlink(target, join(folder, path));
+      }
+    },
+  });
+  await entry.prepare();
+  return entry.folder;
 }
 
 function mirrorAt(folder: string, source: ManifestMirror["source"]): ManifestMirror {

@@ -8,6 +8,13 @@ const TRANSFER_SECONDS = 120;
 
 export const CERT_MANAGER = "cert-manager/v1.21.2/cert-manager.yaml";
 export const GATEWAY_API = "gateway-api/v1.6.2/standard-install.yaml";
+/** The release whose program the sandbox builds. */
+export const ENVOY_GATEWAY = {
+  version: "v1.9.1",
+  path: "envoy-gateway/v1.9.1/install.yaml",
+  url: "https://github.com/envoyproxy/gateway/releases/download/v1.9.1/install.yaml",
+  sha256: "72b3971364f172eb0b9636c7142cc84ff695467bc065897958bde85a3c06cfd5",
+};
 
 /** The upstream releases that the tests install. The older ones are starting points for upgrades. */
 const RELEASES = [
@@ -31,6 +38,7 @@ const RELEASES = [
     url: "https://github.com/envoyproxy/gateway/releases/download/v1.9.0/install.yaml",
     sha256: "a83dea73466ee6528f0d23f86d36573fbf1f305c822d986a63e262e32594481a",
   },
+  ENVOY_GATEWAY,
   {
     path: "gateway-api/v1.5.1/standard-install.yaml",
     url: "https://github.com/kubernetes-sigs/gateway-api/releases/download/v1.5.1/standard-install.yaml",

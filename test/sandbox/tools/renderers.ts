@@ -17,6 +17,13 @@ export async function prepareRenderers(): Promise<void> {
   for (const entry of Object.values(RENDERERS)) await entry().prepare();
 }
 
+/** The path of one program, installed if it is not yet. Needs the network. */
+export async function preparedRenderer(name: Renderer, program: string): Promise<string> {
+  const entry = RENDERERS[name]();
+  await entry.prepare();
+  return join(entry.folder, "bin", program);
+}
+
 /** A value for PATH that has these programs and no others. */
 export function pathWith(...renderers: Renderer[]): string {
   const folders = renderers.map((name) => {

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { solverImageIn } from "../../../addons/cert-manager";
@@ -8,6 +8,8 @@ import { finishedObjects } from "../../../plan/addon/addon-plan";
 import { loadPlan } from "../../../plan/stack";
 import { readManifest } from "../../../sources/manifest";
 import { place } from "../../../transforms/placement";
+import { ENVOY_GATEWAY } from "../../sandbox/manifests/releases";
+import { goPins } from "../../sandbox/tools/go";
 import { corpus, hasCorpus, hasReleases, releases } from "../../upstream";
 import { emptyStore, OWNER, SYSTEM_POOL } from "../fixtures/plans";
 
@@ -34,8 +36,10 @@ describe.skipIf(!hasReleases)("upstream's release", () => {
     vi.stubGlobal("fetch", () => Promise.reject(new Error("unit tests download nothing")));
     return () => vi.unstubAllGlobals();
   });
+  // Where the mirror lacks this one, the sandbox assembles it, and the end-to-end tests hold it to its pin and placement.
+  const leftToSandbox = existsSync(join(releases, ENVOY_GATEWAY.path)) ? undefined : ENVOY_GATEWAY.sha256;
   const pinned = [...BUILT_INS.values()].flatMap(({ name, pins }) =>
-    [...pins.keys()].map((version) => [name, version]),
+    [...pins].filter(([, pin]) => pin !== leftToSandbox).map(([version]) => [name, version]),
   );
 
   async function planned(name, version) {
@@ -51,6 +55,12 @@ describe.skipIf(!hasReleases)("upstream's release", () => {
   test("cert-manager names the solver's image", async () => {
     expect(solverImageIn(await planned("cert-manager"))).toContain("cert-manager-acmesolver");
   });
+});
+
+test("Envoy Gateway's default is the release that the sandbox builds and serves", () => {
+  const { defaultVersion: version, pins, url } = BUILT_INS.get("envoy-gateway");
+  expect(ENVOY_GATEWAY).toMatchObject({ version, sha256: pins.get(version), url: url(version) });
+  expect(goPins("envoy-gateway")).toContain(`github.com/envoyproxy/gateway ${version} `);
 });
 
 test.skipIf(!hasCorpus)("other projects' manifests are read, and have every pod placed", () => {
