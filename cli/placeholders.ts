@@ -18,6 +18,7 @@ import type { KubeObject } from "../kube/object";
 import { withValueAt } from "../kube/paths";
 import { ChartLandings } from "../plan/chart/landings";
 import { isSecretData } from "../plan/chart/object-values";
+import { withPlaceholdersNamed } from "../plan/identity/placeholders";
 import { PLACEHOLDER } from "../plan/secret-text";
 import type { SecretField } from "../sources/chart/chart";
 import { isSecretObject, SECRET_DATA } from "../sources/secret-objects";
@@ -90,8 +91,10 @@ function withStandIns(value: unknown, path: Path, leftOut: readonly SecretLeaf[]
   return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
 }
 
-export function withPlaceholders(objects: readonly KubeObject[]): unknown[] {
-  return JSON.parse(JSON.stringify(objects).replace(new RegExp(`${WORD}(\\.invalid)?`, "g"), PLACEHOLDER));
+/** Also for the IDs of these identities, which only Azure knows. */
+export function withPlaceholders(objects: readonly KubeObject[], identities: readonly string[] = []): unknown[] {
+  const text = withPlaceholdersNamed(JSON.stringify(objects), identities);
+  return JSON.parse(text.replace(new RegExp(`${WORD}(\\.invalid)?`, "g"), PLACEHOLDER));
 }
 
 /** With a placeholder in each field that holds one of a chart's secret or generated values. */

@@ -4,6 +4,7 @@ import { writeYaml } from "../kube/yaml";
 import { type AddonPlan, finishedObjects } from "../plan/addon/addon-plan";
 import { stepsOf } from "../plan/addon/steps";
 import { emptyCluster } from "../plan/chart/chart-cluster";
+import { identityUsesOf } from "../plan/identity/uses";
 import { loadPlan } from "../plan/stack";
 import { storeAt } from "../sources/store";
 import { guessScopes } from "./guess-scopes";
@@ -20,19 +21,17 @@ export async function render(
 ): Promise<string> {
   const { owner, settings } = await readStackFile(stackFile);
   const warn = (warning: string): void => report(`warning: ${warning}`);
-  const plan = await loadPlan(
-    parseEncrypted(settings, warn),
-    owner,
-    storeAt(dirname(stackFile), report),
-    guessScopes(warn),
-    async () => emptyCluster(kubeVersion),
+  const store = storeAt(dirname(stackFile), report);
+  const uses = await identityUsesOf(parseEncrypted(settings, warn), store);
+  const plan = await loadPlan(uses.settingsWith(new Map()), owner, store, guessScopes(warn), async () =>
+    emptyCluster(kubeVersion),
   );
   plan.warnings.forEach(warn);
   const hidden = (addon: AddonPlan): KubeObject[] =>
     firstInstallOf(addon).map((object) =>
       withoutSecretData(withoutChartSecrets(object, addon.chart?.revision.secretFields ?? [])),
     );
-  const objects = withPlaceholders(plan.addons.flatMap(showSecrets ? firstInstallOf : hidden));
+  const objects = withPlaceholders(plan.addons.flatMap(showSecrets ? firstInstallOf : hidden), uses.identities);
   return json ? `${JSON.stringify(objects, null, 2)}\n` : objects.map((object) => `---\n${writeYaml(object)}`).join("");
 }
 

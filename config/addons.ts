@@ -4,6 +4,7 @@ import { nearest } from "../errors/wording";
 import { DAEMON_SET_MODES, NO_PLACEMENT } from "../transforms/placement";
 import { CHART_SETTINGS, chartProblems } from "./charts";
 import { type Draft, isGiven } from "./draft";
+import { type IdentityIds, identityUseProblems } from "./identity-references";
 import { patchSchema } from "./patches";
 import { placementSchema } from "./placement";
 import { podsOfSchema } from "./pods-of";
@@ -34,6 +35,7 @@ const addonSchema = section({
   version: matching(/^\w[-.+\w]*$/, "give the release's tag as text, such as v1.21.2").optional(),
   namespace: shortName.optional(),
   dependsOn: listOf(shortName).optional(),
+  identity: shortName.optional(),
   placement: z
     .union([z.literal(false).transform(() => NO_PLACEMENT), placementSchema], "give a placement, or false for none")
     .optional(),
@@ -49,7 +51,10 @@ const addonSchema = section({
   ...OWN_SETTINGS,
 });
 
-export type AddonSettings = z.output<typeof addonSchema>;
+export type AddonSettings = z.output<typeof addonSchema> & {
+  /** The IDs of its `identity`. No user writes them: they are filled in from Azure. */
+  readonly identityIds?: IdentityIds;
+};
 
 /** What to do when the manifest changes a field that a controller holds. */
 export type SharedFields = NonNullable<AddonSettings["sharedFields"]>;
@@ -59,6 +64,7 @@ const CHANGING_KEYS: readonly string[] = [
   "adopt",
   "daemonSets",
   "formerly",
+  "identity",
   "patches",
   "podsOf",
   "replicas",
@@ -93,7 +99,8 @@ export function isExisting(addons: AddonModes | undefined, name: string): boolea
 }
 
 /** The rules that span several keys. `needed` are the add-ons that the edge, HTTPS and other add-ons bring along. */
-export function addonProblems({ addons }: SettingsDraft, needed: readonly string[]): Problem[] {
+export function addonProblems(settings: SettingsDraft, needed: readonly string[]): Problem[] {
+  const { addons } = settings;
   const listed = new Map<string, AddonDraft>();
   for (const [name, entry] of Object.entries(addons ?? {})) if (entry) listed.set(name, entry === true ? {} : entry);
   // An entry that the schema refused counts too, so that a dependency on it is not reported as well.
@@ -109,6 +116,7 @@ export function addonProblems({ addons }: SettingsDraft, needed: readonly string
         ...formerNameProblems(name, listed, installed),
       ].map(({ path, fix }) => ({ path: ["addons", name, ...path], fix })),
     ),
+    ...identityUseProblems(settings),
   ];
 }
 
