@@ -10,14 +10,18 @@ import {
 } from "../config/outputs";
 import type { SettingsInput } from "../config/settings";
 import { DEFAULT } from "../edges/names";
+import { digestOf } from "../kube/digest";
 import { type Fields, valueAt } from "../kube/fields";
 import type { EdgePlan } from "../plan/edge/edge-plan";
+import { refuseIdsInNames } from "../plan/identity/placeholders";
+import { type IdentityUses, identityUsesOf } from "../plan/identity/uses";
 import type { SitePlan } from "../plan/site/site-plan";
 import { addonsWith, loadPlan, type Plan } from "../plan/stack";
 import { storeAt } from "../sources/store";
 import { type Access, gainAccess } from "./access";
 import { Addon } from "./addon";
 import { Azure } from "./azure/azure";
+import { awaitIds, type KnownIds, lookUpIds, placeholdersAsUnknown } from "./azure/identity-ids";
 import type { AzureInputs } from "./azure/inputs";
 import { type AzureLookups, resolveSettings } from "./azure/lookups";
 import { resolveSecretValues } from "./chart-secrets";
@@ -54,13 +58,15 @@ export class ClusterAddons extends pulumi.ComponentResource {
   readonly cluster: Cluster;
   /** By name. Put one in `dependsOn` to wait until it works. */
   readonly addons: ReadonlyMap<string, Addon>;
-  readonly outputs: ClusterAddonsOutputs;
 
   private readonly azure: Azure | undefined;
+  private readonly installed = new Map<string, Addon>();
+  private deployed: ClusterAddonsOutputs = { schemaVersion: SCHEMA_VERSION, addons: {} };
 
   /**
-   * Asynchronous, because the manifests must be read before their objects can be registered. DeferredSettings Outputs for the
-   * kubeconfig or for Azure's names, an update also waits here until their resources exist.
+   * Asynchronous, because the manifests must be read before their objects can be registered. With Outputs for the
+   * kubeconfig or for Azure's names, an update also waits here until their resources exist, and so it does for the
+   * identities that add-ons use.
    */
   static create(name: string, args: ClusterAddonsArgs, opts?: pulumi.ComponentResourceOptions): Promise<ClusterAddons> {
     return ClusterAddons.fromConfig(name, { ...args }, opts);
@@ -76,19 +82,34 @@ export class ClusterAddons extends pulumi.ComponentResource {
       const { settings, lookups: azureLookups } = await resolveSettings(name, later ? rest : resolved, owner, opts);
       const kubeconfig = async (): Promise<LookupResult<string> | undefined> =>
         azureLookups?.kubeconfig ?? (later && asLookupResult(later));
-      const plan = await loadPlan(
-        settings,
-        owner,
-        storeAt(process.cwd(), warn),
-        scopesInCluster(settings, kubeconfig),
-        chartsInCluster(settings, kubeconfig),
+      const store = storeAt(process.cwd(), warn);
+      const uses = await identityUsesOf(settings, store);
+      const planWith = (ids: KnownIds): Promise<Plan> =>
+        loadPlan(
+          uses.settingsWith(ids),
+          owner,
+          store,
+          scopesInCluster(settings, kubeconfig),
+          chartsInCluster(settings, kubeconfig),
+        );
+      const found = await lookUpIds(azureLookups, uses.identities, settings);
+      const first = await planWith(found);
+      const missing = uses.identities.filter((identity) => !found.has(identity));
+      refuseIdsInNames(first, missing);
+      first.warnings.forEach(warn);
+      const access = await gainAccess(name, first, await kubeconfig());
+      const stack = await onFreshStack(
+        () => new ClusterAddons(name, first, access, azureLookups, showingUnknown(missing, opts)),
       );
-      plan.warnings.forEach(warn);
-      const access = await gainAccess(name, plan, await kubeconfig());
-      return onFreshStack(() => new ClusterAddons(name, plan, access, azureLookups, opts));
+      // A template may do anything with an ID, so a chart is rendered again once a new identity has its own.
+      const ids = new Map([...found, ...(await awaitIds(stack.azure?.identities ?? {}, uses.identities))]);
+      const plan = digestOf([...ids]) === digestOf([...found]) ? first : await planWith(ids);
+      await onFreshStack(() => stack.deploy(name, plan, uses));
+      return stack;
     });
   }
 
+  /** Registers only what the add-ons' objects may be made from. `deploy` does the rest. */
   private constructor(
     name: string,
     plan: Plan,
@@ -97,17 +118,25 @@ export class ClusterAddons extends pulumi.ComponentResource {
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("cluster-addons:index:ClusterAddons", name, {}, opts);
+    this.addons = this.installed;
     this.cluster = new Cluster(name, { plan, access }, { parent: this });
     const cleared = this.cluster.id.apply(() => []);
     this.azure = azureLookups && new Azure(`${name}-azure`, azureLookups, { parent: this, dependsOn: cleared });
-    this.addons = this.installAddons(name, plan);
+  }
+
+  get outputs(): ClusterAddonsOutputs {
+    return this.deployed;
+  }
+
+  private deploy(name: string, plan: Plan, uses: IdentityUses): void {
+    this.installAddons(name, plan, uses);
     const edges = new Map(plan.edges.map((edge) => [edge.name, this.openEdge(name, plan, edge)]));
     const edgesOf: EdgesOf = (site) => site.edges.flatMap((edge) => edges.get(edge.name) ?? []);
     const https = this.serveDefault(name, plan, edgesOf);
     const sites = new Map(this.serveOthers(name, plan, edgesOf, https)?.endpoints);
     if (https) sites.set(DEFAULT, https.endpoint);
     const [edge, endpoint] = [edges.get(DEFAULT), sites.get(DEFAULT)];
-    this.outputs = {
+    this.deployed = {
       schemaVersion: SCHEMA_VERSION,
       addons: Object.fromEntries([...this.addons].map(([addon, { output }]) => [addon, output])),
       // Pulumi warns of every output that is undefined.
@@ -121,19 +150,19 @@ export class ClusterAddons extends pulumi.ComponentResource {
     this.registerOutputs();
   }
 
-  private installAddons(name: string, { addons, edges, gatewayApiFrom }: Plan): Map<string, Addon> {
-    const installed = new Map<string, Addon>();
+  private installAddons(name: string, { addons, edges, gatewayApiFrom }: Plan, uses: IdentityUses): void {
+    const { installed } = this;
     for (const plan of addons) {
       // The controller makes the load balancer, and at teardown removes it: the cloud must allow both.
       const network = edges.some(({ controller }) => controller === plan) ? (this.azure?.network ?? []) : [];
-      const after = [...network, ...plan.dependsOn.flatMap((needed) => installed.get(needed)?.ready ?? [])];
+      const access = this.azure?.accessOf(uses.byAddon.get(plan.name) ?? []) ?? [];
+      const after = [...network, ...access, ...plan.dependsOn.flatMap((needed) => installed.get(needed)?.ready ?? [])];
       const gatewayApi = watchesGatewayApi(plan.name) && gatewayApiFrom ? installed.get(gatewayApiFrom) : undefined;
       const args = { cluster: this.cluster, plan, after, workloadsAfter: gatewayApi?.crds ?? [] };
       // Pulumi derives the aliases of its children, whose names all start with the add-on's.
       const aliases = plan.formerly.map((former) => ({ name: `${name}-${former}` }));
       installed.set(plan.name, new Addon(`${name}-${plan.name}`, args, { parent: this, aliases }));
     }
-    return installed;
   }
 
   private addonsNamed(names: readonly string[]): Addon[] {
@@ -215,6 +244,15 @@ export class ClusterAddons extends pulumi.ComponentResource {
 
 /** The components of a site's edges. */
 type EdgesOf = (site: SitePlan) => Edge[];
+
+/** A preview shows as unknown what holds a placeholder of these identities. */
+function showingUnknown(
+  identities: readonly string[],
+  opts: pulumi.ComponentResourceOptions | undefined,
+): pulumi.ComponentResourceOptions | undefined {
+  if (identities.length === 0 || !pulumi.runtime.isDryRun()) return opts;
+  return { ...opts, transformations: [placeholdersAsUnknown(identities), ...(opts?.transformations ?? [])] };
+}
 
 /** Pulumi stores a stack trace with every resource. Started from the event loop, it has none of the frames that await us. */
 function onFreshStack<T>(make: () => T): Promise<T> {

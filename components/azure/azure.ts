@@ -22,6 +22,9 @@ export class Azure extends pulumi.ComponentResource {
   readonly identities: Readonly<Record<string, pulumi.Output<IdentityOutput>>>;
   readonly grants: readonly pulumi.Output<GrantOutput>[];
 
+  private readonly workloadIdentities: ReadonlyMap<string, WorkloadIdentity>;
+  private readonly assigned: Grants | undefined;
+
   constructor(
     private readonly name: string,
     private readonly lookups: AzureLookups,
@@ -29,15 +32,23 @@ export class Azure extends pulumi.ComponentResource {
   ) {
     super("cluster-addons:azure:Azure", name, {}, opts);
     const identities = this.makeIdentities();
+    this.workloadIdentities = identities;
     this.identities = Object.fromEntries([...identities].map(([key, { output }]) => [key, output]));
     const { arm, grants } = lookups;
-    this.grants =
-      grants.length > 0 ? new Grants(`${name}-grants`, { arm, grants, identities }, { parent: this }).outputs : [];
+    this.assigned =
+      grants.length > 0 ? new Grants(`${name}-grants`, { arm, grants, identities }, { parent: this }) : undefined;
+    this.grants = this.assigned?.outputs ?? [];
     const ip = lookups.publicIp && new PublicIp(`${name}-ip`, lookups.publicIp, { parent: this });
     this.staticIp = ip?.ipAddress;
     this.network = [ip, this.makeSubnet()].filter((resource) => resource !== undefined);
     this.solver = this.makeSolverIdentity();
     this.registerOutputs();
+  }
+
+  /** These identities, and the roles that they are given. */
+  accessOf(identities: readonly string[]): pulumi.Resource[] {
+    const made = identities.flatMap((identity) => this.workloadIdentities.get(identity) ?? []);
+    return made.length > 0 && this.assigned ? [...made, this.assigned] : made;
   }
 
   /** Points the hosts at the edge's addresses. Makes no records without `https.azureDns`. */

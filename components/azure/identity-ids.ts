@@ -2,6 +2,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { NOT_KNOWN_YET } from "../../config/azure/values";
 import type { IdentityIds } from "../../config/identity-references";
+import type { Settings } from "../../config/settings";
 import { allOrRefuse } from "../../errors/failure";
 import { type Fields, isFields } from "../../kube/fields";
 import { withPlaceholdersNamed } from "../../plan/identity/placeholders";
@@ -15,7 +16,7 @@ export type KnownIds = ReadonlyMap<string, IdentityIds>;
 export function lookUpIds(
   lookups: AzureLookups | undefined,
   identities: readonly string[],
-  subscriptionOf: (identity: string) => string | undefined,
+  settings: Settings,
 ): Promise<KnownIds> {
   return idsBy(identities, async (identity) => {
     const args = lookups?.identities.get(identity);
@@ -27,7 +28,7 @@ export function lookUpIds(
     const request = {
       what: `managed identity ${where.resourceName}`,
       resourceGroup: group.value,
-      subscriptionId: subscriptionOf(identity),
+      subscriptionId: settings.identities[identity]?.subscriptionId,
       setting: `identities.${identity}.resourceGroup`,
     };
     return lookups?.arm.find(request, (options) => sdk("managedidentity").getUserAssignedIdentity(where, options));

@@ -1,8 +1,11 @@
 /** What stands for an identity's IDs until Azure has made it. Each is a GUID, since a chart's schema may ask for one. */
+
+import { PHASES } from "../../addons/descriptor";
 import { ID_NAMES, type IdentityIds } from "../../config/identity-references";
 import { Failure } from "../../errors/failure";
 import { digestOf } from "../../kube/digest";
-import { type KubeObject, nameOf } from "../../kube/object";
+import { nameOf } from "../../kube/object";
+import type { Plan } from "../stack";
 
 export function placeholderIds(identity: string): IdentityIds {
   const guid = (id: string): string => `00000000-0000-4000-8000-${digestOf([identity, id]).slice(0, 12)}`;
@@ -20,14 +23,15 @@ export function withPlaceholdersNamed(text: string, identities: readonly string[
 }
 
 /** The preflight and the preview go by the objects' names, and run before a new identity has its IDs. */
-export function refuseIdsInNames(addon: string, objects: readonly KubeObject[], identities: readonly string[]): void {
-  for (const name of objects.map(nameOf)) {
+export function refuseIdsInNames(plan: Pick<Plan, "addons">, identities: readonly string[]): void {
+  const names = plan.addons.flatMap((addon) => PHASES.flatMap((phase) => addon.objectsIn(phase).map(nameOf)));
+  for (const name of names) {
     const named = withPlaceholdersNamed(name, identities);
     if (named === name) continue;
     throw new Failure(
       "bad-input",
       `${named} is named after an identity's ID, which is not known before the identity is made.`,
-      `keep the reference out of the values of ${addon} that name an object.`,
+      "keep the reference out of the values that name an object.",
     );
   }
 }
