@@ -1,6 +1,7 @@
 /** Reads what the settings need from an AKS cluster. If the cluster lacks it, the error says how to turn it on. */
 
 import { sameInAzure } from "../config/azure/values";
+import type { PoliciesSetting } from "../config/cluster";
 import { Failure } from "../errors/failure";
 import { partOf } from "./ids";
 
@@ -18,7 +19,11 @@ export interface AksCluster {
   readonly identityProfile?: Readonly<Record<string, { readonly objectId?: string }>>;
   readonly oidcIssuerProfile?: { readonly enabled?: boolean; readonly issuerURL?: string };
   readonly securityProfile?: { readonly workloadIdentity?: { readonly enabled?: boolean } };
-  readonly agentPoolProfiles?: readonly { readonly vnetSubnetID?: string }[];
+  readonly sku?: { readonly name?: string };
+  /** Null on AKS Automatic, whose system pool is hidden and whose other nodes belong to no pool. */
+  readonly agentPoolProfiles?: readonly { readonly vnetSubnetID?: string; readonly mode?: string }[] | null;
+  readonly apiServerAccessProfile?: { readonly subnetId?: string };
+  readonly nodeResourceGroupProfile?: { readonly restrictionLevel?: string };
 }
 
 function refusal(cluster: AksCluster, problem: string, remedy: string): Failure {
@@ -75,7 +80,48 @@ export function oidcIssuerOf(cluster: AksCluster, setting: string): string {
   );
 }
 
+function isAutomatic({ sku }: AksCluster): boolean {
+  return sameInAzure(sku?.name, "Automatic");
+}
+
+/** Automatic clusters from before May 2026 list a system pool, which is the user's. They have only the Safeguards. */
+export function policiesOf(cluster: AksCluster): PoliciesSetting | undefined {
+  if (!isAutomatic(cluster)) return undefined;
+  return cluster.agentPoolProfiles?.some(({ mode }) => sameInAzure(mode, "System"))
+    ? "aks-safeguards"
+    : "aks-automatic";
+}
+
+/** A deny assignment keeps even an Owner from writing to a locked node resource group. `setting` names the group. */
+export function requireUnlocked(cluster: AksCluster, resourceGroup: string, setting: string): void {
+  const level = cluster.nodeResourceGroupProfile?.restrictionLevel ?? (isAutomatic(cluster) ? "ReadOnly" : undefined);
+  if (!sameInAzure(level, "ReadOnly") || !sameInAzure(cluster.nodeResourceGroup, resourceGroup)) return;
+  throw refusal(
+    cluster,
+    `has locked its node resource group ${resourceGroup}, so nothing can be made there`,
+    `set ${setting} to a resource group of your own, such as ${partOf(cluster.id, "resourceGroups")}.`,
+  );
+}
+
+/** Auto-provisioned nodes may be in any subnet of the cluster's network, which the API server's subnet gives away. */
+function requireInNetwork(cluster: AksCluster, subnetId: string): void {
+  const apiServers = cluster.apiServerAccessProfile?.subnetId;
+  if (!apiServers) return;
+  const networkOf = (id: string): string => id.replace(/\/subnets\/[^/]+$/i, "");
+  if (sameInAzure(networkOf(apiServers), networkOf(subnetId)) && !sameInAzure(apiServers, subnetId)) return;
+  throw refusal(
+    cluster,
+    `has no nodes in the subnet ${subnetId}`,
+    `set cluster.aks.subnetId to the nodeSubnetId that ${az(cluster, "show")} --query hostedSystemProfile prints.`,
+  );
+}
+
 export function requireNodesIn(cluster: AksCluster, subnetId: string): void {
+  if (policiesOf(cluster) === "aks-automatic") requireInNetwork(cluster, subnetId);
+  else requirePoolIn(cluster, subnetId);
+}
+
+function requirePoolIn(cluster: AksCluster, subnetId: string): void {
   const subnets = [...new Set(cluster.agentPoolProfiles?.flatMap(({ vnetSubnetID }) => vnetSubnetID ?? []))];
   if (subnets.some((id) => sameInAzure(id, subnetId))) return;
   const remedy =

@@ -1,6 +1,8 @@
 /** What the plan asks of the cluster. `later` gives a kubeconfig that comes from Azure or from an Output. */
+import { declaredPolicies, type Policies } from "../azure/policies/policies";
 import type { Connection } from "../cluster/api/kubeconfig";
 import { chartClusterOf } from "../cluster/chart/chart-cluster";
+import { readPolicies } from "../cluster/preflight/policies/read-policies";
 import { PREFLIGHT_SECONDS } from "../cluster/preflight/preflight";
 import { sharedSessions } from "../cluster/wait/session";
 import type { Settings } from "../config/settings";
@@ -40,5 +42,16 @@ export function chartsInCluster(settings: Settings, later: Later): () => Promise
       "This preview does not know the cluster yet, so it shows each chart as a first install, for Helm's default Kubernetes version.",
     );
     return emptyCluster();
+  };
+}
+
+export function policiesInCluster(settings: Settings, later: Later): () => Promise<Policies> {
+  return async () => {
+    const declared = settings.cluster.policies;
+    const connection = declared === "none" ? undefined : await connectionOf(settings, later);
+    if (!connection) return declaredPolicies(declared);
+    return readCluster(connection, ({ client, wait }) =>
+      wait.retry("the preflight", () => readPolicies(client, declared, warn)),
+    );
   };
 }

@@ -2,6 +2,7 @@
 
 import { certManager } from "../addons/cert-manager";
 import { type Needs, PHASES } from "../addons/descriptor";
+import { declaredPolicies, type Policies } from "../azure/policies/policies";
 import type { SharedFields } from "../config/addons";
 import { solvesInAzure } from "../config/azure/rules";
 import { neededAddons, type Settings } from "../config/settings";
@@ -18,6 +19,7 @@ import { type ChartCluster, emptyCluster } from "./chart/chart-cluster";
 import { loadCharts, type NamedSettings } from "./chart/load-charts";
 import { refuseDuplicates } from "./duplicates";
 import { type EdgePlan, edgeObjects, edgeWarnings, planEdge } from "./edge/edge-plan";
+import { fitEdge } from "./edge/fitted-edge";
 import { withServiceLbTolerations } from "./edge/service-lb-tolerations";
 import { type Entries, entriesOf, named } from "./entries";
 import { addonNamespaces, broughtNamespaces } from "./namespaces";
@@ -33,6 +35,8 @@ export interface Plan {
   /** The add-on whose Gateway API CRDs cert-manager needs before it starts. */
   readonly gatewayApiFrom?: string;
   readonly needs: Needs;
+  /** What the cluster's admission demands. The objects have been fitted to it. */
+  readonly policies: Policies;
   readonly edges: readonly EdgePlan[];
   readonly issuers: readonly IssuerPlan[];
   readonly sites: readonly SitePlan[];
@@ -45,6 +49,7 @@ export async function loadPlan(
   store: Store,
   scopes?: ScopeLookup,
   openCluster: () => Promise<ChartCluster> = async () => emptyCluster(),
+  readPolicies: () => Promise<Policies> = async () => declaredPolicies(settings.cluster.policies),
 ): Promise<Plan> {
   const listed = Object.keys(settings.addons).filter((name) => settings.addons[name] !== false);
   // Sorted, because Pulumi hands maps over sorted and a stack file does not.
@@ -61,7 +66,7 @@ export async function loadPlan(
     ? await loadCharts(entries.filter(isChart), others, { ...context, cluster: await openCluster() })
     : [];
   const loaded = names.map((name) => named([...plain, ...charts], name));
-  return planStack(settings, owner, await withScopes(loaded, scopes));
+  return planStack(settings, owner, await withScopes(loaded, scopes), await readPolicies());
 }
 
 async function loadPlain({ name, settings }: NamedSettings, store: Store): Promise<LoadedAddon> {
@@ -69,7 +74,12 @@ async function loadPlain({ name, settings }: NamedSettings, store: Store): Promi
   return { name, settings, source, ...(await loadSource(source, store)) };
 }
 
-export function planStack(settings: Settings, owner: Owner, loaded: readonly LoadedAddon[]): Plan {
+export function planStack(
+  settings: Settings,
+  owner: Owner,
+  loaded: readonly LoadedAddon[],
+  policies = declaredPolicies(settings.cluster.policies),
+): Plan {
   const given = entriesOf(settings);
   const entries = { ...given, edges: given.edges.map((edge) => withServiceLbTolerations(edge, settings)) };
   const needs = needsOf(settings, entries);
@@ -78,15 +88,15 @@ export function planStack(settings: Settings, owner: Owner, loaded: readonly Loa
     broughtNamespaces: broughtNamespaces(entries, loaded),
     addonNamespaces: addonNamespaces(entries, loaded),
   };
-  const unordered = loaded.map((addon) => planAddon(addon, { settings, owner, needs, crds, ...namespaces }));
+  const unordered = loaded.map((addon) => planAddon(addon, { settings, owner, needs, policies, crds, ...namespaces }));
   const gatewayApiFrom = needs.gatewayApi ? unordered.find(bringsGatewayApi)?.name : undefined;
   const addons = inOrder(unordered, gatewayApiFrom);
-  const edges = entries.edges.map((edge) => planEdge(edge, entries.sites, settings, addons, owner));
+  const edges = entries.edges.map((edge) => fitEdge(planEdge(edge, entries.sites, settings, addons, owner), policies));
   const solverPlacement = addons.find(({ name }) => name === certManager.name)?.placement ?? settings.placement;
   const issuers = entries.issuers.map((issuer) => planIssuer(issuer, entries.sites, edges, solverPlacement, owner));
   const sites = entries.sites.map((site) => planSite(site, edges, issuers, owner));
   const warnings = [...addons.flatMap((addon) => addon.warnings), ...edges.flatMap(edgeWarnings)];
-  const plan = { settings, owner, addons, gatewayApiFrom, needs, edges, issuers, sites, warnings };
+  const plan = { settings, owner, addons, gatewayApiFrom, needs, policies, edges, issuers, sites, warnings };
   refuseDuplicates(partsOf(plan));
   return plan;
 }

@@ -1,9 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type AksCluster, requireRunning } from "../../azure/aks-cluster";
+import { type AksCluster, policiesOf, requireRunning, requireUnlocked } from "../../azure/aks-cluster";
 import { unattendedKubeconfig } from "../../azure/entra";
 import type { AksSettings } from "../../config/azure/sections";
 import { NOT_KNOWN_YET } from "../../config/azure/values";
-import { Failure } from "../../errors/failure";
+import { edgesIn } from "../../config/entries";
+import type { Settings } from "../../config/settings";
+import { allOrRefuse, Failure } from "../../errors/failure";
+import { isFields, mergeAt, valueAt } from "../../kube/fields";
 import type { LookupResult } from "../known";
 import { warn } from "../messages";
 import type { Arm } from "./arm";
@@ -43,6 +46,29 @@ export class Aks {
       warn(`Unless this update changes that, it will be refused: ${error.message}`);
       return NOT_KNOWN_YET;
     }
+  }
+
+  /** The settings as they were given, with `cluster.policies` filled in where Azure's description of the cluster tells it. */
+  async withPolicies(given: unknown): Promise<unknown> {
+    const policies = (await this.lookUp([], policiesOf)).known?.value;
+    const isOpen = isFields(given) && valueAt(given, "cluster", "policies") === undefined;
+    return policies && isOpen ? mergeAt(given, ["cluster"], { policies }) : given;
+  }
+
+  /** Refuses the settings that would make something in a locked node resource group. */
+  async requireUnlockedGroups(settings: Settings): Promise<void> {
+    const addresses = edgesIn(settings).flatMap(({ part, settings: edge }) =>
+      edge?.publicIp && !edge.publicIp.existing ? [{ path: `${part}.publicIp`, ...edge.publicIp }] : [],
+    );
+    const identities = Object.entries(settings.identities).map(([name, one]) => ({
+      path: `identities.${name}`,
+      ...one,
+    }));
+    const checks = [...addresses, ...identities].map(({ path, resourceGroup }) => {
+      const setting = `${path}.resourceGroup`;
+      return this.lookUp([setting], (cluster) => requireUnlocked(cluster, resourceGroup, setting));
+    });
+    await allOrRefuse(checks);
   }
 
   kubeconfig(): Promise<LookupResult<string>> {

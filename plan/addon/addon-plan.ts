@@ -1,6 +1,8 @@
 import { type Finalizers, type NamespaceUse, type Needs, PHASES, type Phase } from "../../addons/descriptor";
 import { BUILT_INS } from "../../addons/table";
 import { fitForAks } from "../../azure/aks-objects";
+import { fitObject, fitTogether } from "../../azure/policies/fit";
+import type { Policies } from "../../azure/policies/policies";
 import type { AddonSettings, SharedFields } from "../../config/addons";
 import type { Patch } from "../../config/patches";
 import type { Settings } from "../../config/settings";
@@ -80,6 +82,7 @@ export interface StackContext {
   readonly settings: Settings;
   readonly owner: Owner;
   readonly needs: Needs;
+  readonly policies: Policies;
   readonly crds: readonly KubeObject[];
   readonly broughtNamespaces: readonly string[];
   readonly addonNamespaces: readonly NamespaceUse[];
@@ -106,7 +109,8 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
   refuseBadPodsOf(objects, placing);
   const fit = (object: KubeObject): KubeObject => {
     const pulled = pullAt(pullFrom(object, imageRegistry), customImagesOf(object, placing), imageRegistry);
-    return placed(stack.settings.cluster.aks ? fitForAks(pulled) : pulled, placing);
+    const isAks = stack.settings.cluster.aks !== undefined || stack.policies.safeguards !== undefined;
+    return placed(fitObject(isAks ? fitForAks(pulled) : pulled, stack.policies), placing);
   };
   const finishHooks = (): KubeObject[] =>
     applyPatches(`addons.${name}`, chartHooks, settings.patches ?? [], [...given, ...objects]).map(fit);
@@ -166,7 +170,7 @@ function placed(object: KubeObject, context: PlacingContext): KubeObject {
   );
 }
 
-/** What changes which objects there are, or in which phase: the built-in's own shape, replicas, then patches. */
+/** What changes which objects there are, or in which phase: the built-in's own shape, replicas, patches, then the cluster's policies. */
 function customise(
   name: string,
   given: readonly KubeObject[],
@@ -180,7 +184,7 @@ function customise(
   const replicated = shaped.flatMap((object) => replicate(object, replicas));
   const patched = applyPatches(`addons.${name}`, replicated, patches, skippedHooks);
   requireFlags(name, BUILT_INS.get(name)?.neededFlags ?? [], replicated, patched);
-  return withNamespaces(patched, stack.broughtNamespaces);
+  return withNamespaces(fitTogether(patched, stack.policies), stack.broughtNamespaces);
 }
 
 const LASTING_KINDS = ["Deployment.apps", "DaemonSet.apps", "StatefulSet.apps", API_SERVICE, CRD];
