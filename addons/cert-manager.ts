@@ -26,6 +26,8 @@ export const certManager: BuiltIn<typeof OWN_SETTINGS> = {
     ["v1.17.2", "dab2794176629d8042ce97b885f378dfe4ef7b5bed5859e9f06616ead9980f4b"],
   ]),
   oldestKubernetes: new Map(),
+  releaseWarnings: new Map(),
+  handover: undefined,
   url: (version) => `https://github.com/cert-manager/cert-manager/releases/download/${version}/cert-manager.yaml`,
   ownSettings: OWN_SETTINGS,
   requires: [],

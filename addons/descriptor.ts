@@ -34,6 +34,9 @@ export interface BuiltIn<Own extends z.ZodRawShape = Record<never, never>> {
   readonly finalizers: Finalizers | undefined;
   /** Shown on every run. */
   readonly warning: string | undefined;
+  /** By version, shown on every run that installs that release. */
+  readonly releaseWarnings: ReadonlyMap<string, string>;
+  readonly handover: Handover | undefined;
   /** The phase of an object that does not belong in its usual one. */
   readonly phaseOf: ((object: KubeObject) => Phase | undefined) | undefined;
   /** Adds, drops or rewrites objects, before the user's patches. */
@@ -81,6 +84,16 @@ export interface NamespaceUse {
 export interface Shortcoming {
   readonly problem: string;
   readonly fix: string;
+}
+
+/** For a controller whose later releases break the proxies that an earlier one has configured. */
+export interface Handover {
+  /** The image tag of that earlier release. */
+  readonly from: string;
+  /** The name of the controller's Deployment, and of the Service at which the proxies reach it. */
+  readonly controller: string;
+  /** The label selector of the proxies' Deployments and DaemonSets. */
+  readonly proxies: string;
 }
 
 /** The finalizers that a controller puts on its users' objects. */

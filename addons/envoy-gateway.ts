@@ -29,6 +29,20 @@ export const envoyGateway: BuiltIn = {
   neededFlags: [],
   finalizers: undefined,
   warning: undefined,
+  releaseWarnings: new Map([
+    [
+      "v1.9.0",
+      "Upstream says to skip Envoy Gateway v1.9.0: one missing Secret or endpoint can stop all of a proxy's cluster " +
+        "updates, and it has CVE-2026-47775. Remove addons.envoy-gateway.version to upgrade.",
+    ],
+  ]),
+  // v1.9.1 changed how listeners ask for certificates. A running Envoy never gets the answer, and 15 s later serves
+  // TLS without any, while it stays ready (envoyproxy/gateway#9918).
+  handover: {
+    from: "v1.9.0",
+    controller: "envoy-gateway",
+    proxies: "app.kubernetes.io/managed-by=envoy-gateway,app.kubernetes.io/component=proxy",
+  },
   // certgen writes the Secret that the controller mounts. It needs the fail-open webhook, which comes before it.
   phaseOf: (object) => (groupKind(object) === JOB ? "setup" : undefined),
   reshape: undefined,

@@ -37,6 +37,8 @@ export const hnc: BuiltIn<typeof OWN_SETTINGS> = {
   defaultVersion: "v1.1.0",
   pins: new Map([["v1.1.0", "59a42a8e89d28a4f30158f911d90b5d8800e45897d5a41223aa2dc2ccbd5b6ff"]]),
   oldestKubernetes: new Map(),
+  releaseWarnings: new Map(),
+  handover: undefined,
   url: (version) =>
     `https://github.com/kubernetes-sigs/hierarchical-namespaces/releases/download/${version}/default.yaml`,
   ownSettings: OWN_SETTINGS,

@@ -20,6 +20,8 @@ export const ingressNginx: BuiltIn = {
     ["controller-v1.11.3", "e043d5fde646af93e368a7cd379d76bf6383bb932229f61ad7635cc386124e96"],
   ]),
   oldestKubernetes: new Map(),
+  releaseWarnings: new Map(),
+  handover: undefined,
   url: (version) =>
     `https://raw.githubusercontent.com/kubernetes/ingress-nginx/${version}/deploy/static/provider/cloud/deploy.yaml`,
   ownSettings: {},

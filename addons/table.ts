@@ -22,9 +22,9 @@ export const OWN_SETTINGS: AllOf<(typeof TABLE)[number]["ownSettings"]> = Object
 );
 
 /** `version` is that of the add-on's source, if it has one. */
-export function builtInWarnings(addon: string, _version: string | undefined): string[] {
-  const warning = BUILT_INS.get(addon)?.warning;
-  return warning ? [warning] : [];
+export function builtInWarnings(addon: string, version: string | undefined): string[] {
+  const builtIn = BUILT_INS.get(addon);
+  return [builtIn?.warning, builtIn?.releaseWarnings.get(version ?? "")].filter((warning) => warning !== undefined);
 }
 
 export function watchesGatewayApi(addon: string): boolean {

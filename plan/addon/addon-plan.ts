@@ -1,5 +1,5 @@
 import { type Finalizers, type NamespaceUse, type Needs, PHASES, type Phase } from "../../addons/descriptor";
-import { BUILT_INS } from "../../addons/table";
+import { BUILT_INS, builtInWarnings } from "../../addons/table";
 import { fitForAks } from "../../azure/aks-objects";
 import { fitObject, fitTogether } from "../../azure/policies/fit";
 import type { Policies } from "../../azure/policies/policies";
@@ -145,7 +145,7 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
       return settings.adopt ? forceConflicts(ours) : ours;
     },
     warnings: [
-      ...(builtIn?.warning ? [builtIn.warning] : []),
+      ...builtInWarnings(name, settings.existing ? undefined : source.version),
       ...(settings.existing ? [] : manifest.flatMap(({ warnings }) => warnings ?? [])),
       ...skippedHookWarnings(name, hooks),
       ...(chart ? chartWarnings(name, settings.releaseName, chart) : []),
