@@ -22,6 +22,7 @@ import { replicate } from "../../transforms/replicas";
 import { type ChartPlan, chartWarnings, settledHooks } from "../chart/chart-plan";
 import type { ChartSource } from "../chart/record";
 import type { RevisedRelease } from "../chart/revision";
+import { identityTransform } from "../identity/workload-identity";
 import { settleObjects, withNamespaces } from "../namespaces";
 import { applyPatches, isTarget, requireFlags } from "../patches";
 import { otherForms } from "../scopes";
@@ -107,8 +108,9 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
   const { imageRegistry } = stack.settings;
   const placing: PlacingContext = { addon: name, settings, placement, crds: stack.crds };
   refuseBadPodsOf(objects, placing);
+  const identify = identityTransform(name, settings, stack.settings, [...objects, ...chartHooks]);
   const fit = (object: KubeObject): KubeObject => {
-    const pulled = pullAt(pullFrom(object, imageRegistry), customImagesOf(object, placing), imageRegistry);
+    const pulled = pullAt(pullFrom(identify(object), imageRegistry), customImagesOf(object, placing), imageRegistry);
     const isAks = stack.settings.cluster.aks !== undefined || stack.policies.safeguards !== undefined;
     return placed(fitObject(isAks ? fitForAks(pulled) : pulled, stack.policies), placing);
   };
