@@ -1,14 +1,15 @@
 import type { GrantSettings } from "../config/azure/grants";
+import { wasUnnamed } from "../config/azure/roles";
 import { NOT_KNOWN_YET } from "../config/azure/values";
 import { Failure } from "../errors/failure";
 
 export interface GrantName {
   readonly name: string;
   /**
-   * The name that the grant had before the user gave it a `name`, for an alias. Without the alias, Pulumi would create
-   * the same assignment under the new name and then delete it under the old one.
+   * The names that the grant had before the user gave it a `name`, or before we knew its role's name. Without an alias,
+   * Pulumi would create the same assignment under the new name and then delete it under the old one.
    */
-  readonly formerName?: string;
+  readonly formerNames: readonly string[];
 }
 
 /**
@@ -21,17 +22,24 @@ export function grantNames(grants: readonly GrantSettings[]): GrantName[] {
   for (const [index, grant] of grants.entries()) {
     const first = names.indexOf(nameOfGrant(grant));
     if (first === index || (grant.name === undefined && !partsOf(grant).includes(NOT_KNOWN_YET))) continue;
-    throw new Failure(
-      "bad-input",
-      `grants[${first}] and grants[${index}] would both be called ${names[index]}. Nothing was changed.`,
-      "give each a name of its own, with the key name.",
-    );
+    throw nameTaken(`grants[${first}]`, `grants[${index}]`, nameOfGrant(grant));
   }
-  const derived = grants.map((grant) => nameOfGrant({ ...grant, name: undefined }));
-  return grants.map((grant, index) => {
-    const ownsDerivedName = derived.findIndex((name) => name === derived[index] && !names.includes(name)) === index;
-    return { name: nameOfGrant(grant), formerName: ownsDerivedName ? derived[index] : undefined };
+  const taken = new Set(names);
+  return grants.map((grant) => {
+    const roles = [grant.role, ...(wasUnnamed(grant.role) ? [{ ...grant.role, name: grant.role.id }] : [])];
+    const derived = roles.map((role) => nameOfGrant({ ...grant, role, name: undefined }));
+    const formerNames = derived.filter((name) => !taken.has(name));
+    for (const name of formerNames) taken.add(name);
+    return { name: nameOfGrant(grant), formerNames };
   });
+}
+
+export function nameTaken(first: string, second: string, name: string): Failure {
+  return new Failure(
+    "bad-input",
+    `${first} and ${second} would both be called ${name}. Nothing was changed.`,
+    "give each a name of its own, with the key name.",
+  );
 }
 
 function partsOf({ to, resource, role }: GrantSettings): string[] {

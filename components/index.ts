@@ -14,7 +14,18 @@ export type { Toleration } from "../kube/tolerations";
 export type { Placement } from "../transforms/placement";
 export { placementTransformation } from "../transforms/pulumi-adapter";
 export type { Addon } from "./addon";
-export { RegistryGrant, type RegistryGrantArgs, StorageGrant, type StorageGrantArgs } from "./azure/grant-components";
+export {
+  DnsZoneGrant,
+  type DnsZoneGrantArgs,
+  KeyVaultGrant,
+  type KeyVaultGrantArgs,
+  RegistryGrant,
+  type RegistryGrantArgs,
+  ScopeGrant,
+  type ScopeGrantArgs,
+  StorageGrant,
+  type StorageGrantArgs,
+} from "./azure/grant-components";
 export type { GrantInput } from "./azure/inputs";
 export type { Cluster } from "./cluster";
 export { ClusterAddons, type ClusterAddonsArgs, type ClusterAddonsOutputs } from "./cluster-addons";

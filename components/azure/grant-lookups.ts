@@ -2,20 +2,18 @@
 
 import * as pulumi from "@pulumi/pulumi";
 import { lastPartOf, partOf } from "../../azure/ids";
+import type { GrantScope } from "../../config/azure/grant-targets/target";
 import type { Grant } from "../../config/azure/grants";
 import { sameInAzure } from "../../config/azure/values";
 import { Failure } from "../../errors/failure";
 import { withPlainErrors } from "../messages";
 import type { Arm } from "./arm";
-import { getResourceId, sdk } from "./sdk";
+import { GrantReader } from "./resource-reader";
+import { sdk } from "./sdk";
 
-/** The ID of the resource that a grant is on. `prefix` is the grant's path in messages, such as `grants[0].`. */
-export function scopeOf(arm: Arm, { resource, subscriptionId }: Grant, prefix: string): Promise<string> {
-  return resource.lookUpScope(({ what, resourceGroup, resourceGroupKey, module, getter, args }) =>
-    arm.get({ what, resourceGroup, subscriptionId, setting: prefix + resourceGroupKey }, (options) =>
-      getResourceId(module, getter, { ...args, resourceGroupName: resourceGroup }, options),
-    ),
-  );
+/** Reads the resource that a grant is on. `prefix` is the grant's path in messages, such as `grants[0].`. */
+export function scopeOf(arm: Arm, { resource, subscriptionId }: Grant, prefix: string): Promise<GrantScope> {
+  return resource.lookUp(new GrantReader(arm, prefix, subscriptionId));
 }
 
 /**
@@ -25,10 +23,11 @@ export function scopeOf(arm: Arm, { resource, subscriptionId }: Grant, prefix: s
  */
 export async function checkImport(
   arm: Arm,
-  wanted: { importId: string; scope: string; principalId: string | undefined; roleId: string },
+  wanted: { importId: string; scope: GrantScope; principalId: string | undefined },
   prefix: string,
 ): Promise<string> {
-  const { importId, scope, principalId, roleId } = wanted;
+  const { importId, principalId } = wanted;
+  const [scope, roleId] = [wanted.scope.id, wanted.scope.role.id];
   const refuse = (problem: string): Failure =>
     new Failure(
       "bad-input",
@@ -61,7 +60,7 @@ export async function checkImport(
  */
 export function principalAfterImportCheck(
   arm: Arm,
-  wanted: { importId: string; scope: pulumi.Output<string>; principalId: pulumi.Output<string>; roleId: string },
+  wanted: { importId: string; scope: pulumi.Output<GrantScope>; principalId: pulumi.Output<string> },
   prefix: string,
 ): pulumi.Output<string> {
   return pulumi.all([wanted.principalId, wanted.scope]).apply(async ([principalId, scope]) => {

@@ -47,6 +47,8 @@ export type GrantInput = GrantOn<(typeof GRANT_TARGETS)[number]> & {
   readonly to: pulumi.Input<string>;
   /** Its name in the state. Needed only where two grants differ in nothing but their Outputs. */
   readonly name?: string;
+  /** Waits until a pod has used the grant. For blobs or a Key Vault with an identity, and a registry with `kubelet`. */
+  readonly prove?: boolean;
 };
 
 export interface AzureInputs {

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { explainAssignmentError, parseArmError } from "../../azure/arm-errors";
 import { assignmentName, lastPartOf, roleDefinitionId } from "../../azure/ids";
 import type { PrincipalType } from "../../config/azure/grants";
-import type { Role } from "../../config/azure/roles";
+import { type Role, roleSchema } from "../../config/azure/roles";
 import type { GrantOutput } from "../../config/outputs";
 import { textAt } from "../../kube/fields";
 import { sdk } from "./sdk";
@@ -14,11 +14,11 @@ export interface RoleAssignmentArgs {
   /** The SDK's own default is User, which Azure refuses for a managed identity. */
   readonly principalType: PrincipalType;
   readonly scope: pulumi.Output<string>;
-  readonly role: Role;
+  readonly role: pulumi.Input<Role>;
   /** An existing assignment to adopt. It must have passed `checkImport`. */
   readonly importId?: string;
-  /** An earlier name in the state. */
-  readonly formerName?: string;
+  /** Earlier names in the state. */
+  readonly formerNames?: readonly string[];
   /** What the user can do if the principal has the role already. */
   readonly fixIfAssigned: string;
 }
@@ -43,8 +43,8 @@ const IGNORED_AFTER_IMPORT = [
 export function assignRole(name: string, args: RoleAssignmentArgs, parent: pulumi.Resource): Assigned {
   const { principalId, principalType, scope, role, importId } = args;
   const derivedName = pulumi
-    .all([scope, principalId])
-    .apply(([scope, principal]) => assignmentName(scope, principal, role.id));
+    .all([scope, principalId, role])
+    .apply(([scope, principal, role]) => assignmentName(scope, principal, role.id));
   const resource = new (sdk("authorization").RoleAssignment)(
     name,
     {
@@ -52,19 +52,19 @@ export function assignRole(name: string, args: RoleAssignmentArgs, parent: pulum
       scope,
       principalId,
       principalType,
-      roleDefinitionId: scope.apply((scope) => roleDefinitionId(scope, role.id)),
+      roleDefinitionId: pulumi.all([scope, role]).apply(([scope, role]) => roleDefinitionId(scope, role.id)),
     },
     {
       parent,
-      aliases: args.formerName ? [{ name: args.formerName }] : [],
+      aliases: args.formerNames?.map((name) => ({ name })),
       import: importId,
       ignoreChanges: importId ? IGNORED_AFTER_IMPORT : [],
       hooks: supportsErrorHooks() ? { onError: [explainErrorsHook(name, args)] } : undefined,
     },
   );
   const output = pulumi
-    .all([principalId, scope, resource.id])
-    .apply(([principal, scope]): GrantOutput => ({ principal, role: role.name, scope }));
+    .all([principalId, scope, role, resource.id])
+    .apply(([principal, scope, role]): GrantOutput => ({ principal, role: role.name, scope }));
   return { resource, output };
 }
 
@@ -73,13 +73,29 @@ function supportsErrorHooks(): boolean {
   return pulumi.runtime.getMonitor()?.registerErrorHook !== undefined;
 }
 
+/** By run of a program: one process may run several. */
+const hookCounts = new WeakMap<object, Map<string, number>>();
+
+/** Resources of different types may share a name, but the engine refuses a second hook with one. */
+function uniqueHookName(name: string): string {
+  const run = pulumi.runtime.getMonitor() ?? hookCounts;
+  const counts = hookCounts.get(run) ?? new Map<string, number>();
+  const count = (counts.get(name) ?? 0) + 1;
+  hookCounts.set(run, counts.set(name, count));
+  return count === 1 ? name : `${name}#${count}`;
+}
+
 /** The provider cannot list assignments, so we learn of a duplicate under another name only when Azure refuses ours. */
-function explainErrorsHook(name: string, { role, fixIfAssigned }: RoleAssignmentArgs): pulumi.ErrorHook {
-  return new pulumi.ErrorHook(`cluster-addons:explain:${name}`, async ({ failedOperation, errors, newInputs }) => {
-    const [scope = "", principalId = ""] = ["scope", "principalId"].map((key) => textAt(newInputs, key));
-    const error = parseArmError(errors[0] ?? "");
-    const explanation = explainAssignmentError(error, { scope, principalId, role: role.name }, fixIfAssigned);
-    if (failedOperation === "create" && explanation) await pulumi.log.error(explanation);
-    return false;
-  });
+function explainErrorsHook(name: string, { fixIfAssigned }: RoleAssignmentArgs): pulumi.ErrorHook {
+  return new pulumi.ErrorHook(
+    uniqueHookName(`cluster-addons:explain:${name}`),
+    async ({ failedOperation, errors, newInputs }) => {
+      const [scope = "", principalId = ""] = ["scope", "principalId"].map((key) => textAt(newInputs, key));
+      const role = roleSchema.safeParse(textAt(newInputs, "roleDefinitionId")).data?.name ?? "";
+      const error = parseArmError(errors[0] ?? "");
+      const explanation = explainAssignmentError(error, { scope, principalId, role }, fixIfAssigned);
+      if (failedOperation === "create" && explanation) await pulumi.log.error(explanation);
+      return false;
+    },
+  );
 }

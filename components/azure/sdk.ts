@@ -8,8 +8,9 @@ import type * as network from "@pulumi/azure-native/network";
 import type * as provider from "@pulumi/azure-native/provider";
 import type * as resources from "@pulumi/azure-native/resources";
 import type { InvokeOptions } from "@pulumi/pulumi";
+import type { AzureResource } from "../../config/azure/grant-targets/target";
 import { codeOf, Failure, messageOf } from "../../errors/failure";
-import { type Fields, textAt } from "../../kube/fields";
+import { type Fields, fieldsAt, textAt } from "../../kube/fields";
 
 interface Modules {
   authorization: typeof authorization;
@@ -26,18 +27,19 @@ export function sdk<Name extends keyof Modules>(name: Name): Modules[Name] {
   return load(name);
 }
 
-/** Calls a `get…` function that a grant target names, in any module, and returns the ID of what it read. */
-export async function getResourceId(
+/** Calls a `get…` function that a grant target names, in any module, and returns what it read. */
+export async function getResource(
   module: string,
   getter: string,
   args: Fields,
   options: InvokeOptions,
-): Promise<string> {
+): Promise<AzureResource> {
   const get = load<Fields>(module)[getter];
   if (typeof get !== "function") throw new Error(`@pulumi/azure-native/${module} has no function ${getter}.`);
-  const id = textAt(await get(args, options), "id");
+  const resource = fieldsAt(await get(args, options));
+  const id = textAt(resource, "id");
   if (id === undefined) throw new Error(`${getter} of @pulumi/azure-native/${module} returned no ID.`);
-  return id;
+  return { ...resource, id };
 }
 
 function load<Module>(name: string): Module {

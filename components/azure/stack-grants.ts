@@ -1,23 +1,24 @@
 /** The `grants` setting. */
 import * as pulumi from "@pulumi/pulumi";
 import { kubeletPrincipalOf } from "../../azure/aks-cluster";
-import type { GrantName } from "../../azure/grant-names";
-import { type GrantSettings, KUBELET } from "../../config/azure/grants";
-import { GUID, lowerCase } from "../../config/azure/values";
+import { type GrantName, nameTaken } from "../../azure/grant-names";
+import type { GrantProof, GrantScope } from "../../config/azure/grant-targets/target";
+import type { GrantSettings } from "../../config/azure/grants";
+import { GUID, KUBELET, lowerCase } from "../../config/azure/values";
 import type { GrantOutput } from "../../config/outputs";
 import { allOrRefuse, Failure } from "../../errors/failure";
 import type { LookupResult } from "../known";
 import type { LookupContext } from "./aks";
 import type { Arm } from "./arm";
 import { checkImport, principalAfterImportCheck, scopeOf } from "./grant-lookups";
-import { ADOPT_WITH_IMPORT_ID, assignRole } from "./role-assignment";
+import { ADOPT_WITH_IMPORT_ID, type Assigned, assignRole } from "./role-assignment";
 import type { WorkloadIdentity } from "./workload-identity";
 
 export interface ResolvedGrant extends GrantName {
   /** The grant's path in messages, such as `grants[0].`. */
   readonly prefix: string;
   readonly settings: GrantSettings;
-  readonly scope: LookupResult<string>;
+  readonly scope: LookupResult<GrantScope>;
   /** Absent if the grant is to one of this stack's identities, whose principal is not known until it is made. */
   readonly principal?: LookupResult<string>;
   readonly importId?: string;
@@ -30,17 +31,28 @@ export async function lookUpGrants(
   names: readonly GrantName[],
 ): Promise<ResolvedGrant[]> {
   const resolved = await allOrRefuse(
-    grants.map((grant, index) => lookUpGrant(context, grant, index, names[index] ?? { name: "" })),
+    grants.map((grant, index) => lookUpGrant(context, grant, index, names[index] ?? { name: "", formerNames: [] })),
   );
   const distinct = new Map<string, ResolvedGrant>();
   for (const grant of resolved) {
     const { name, settings, scope, principal } = grant;
     const to = principal ? (principal.known?.value ?? name) : settings.to;
-    const key = lowerCase([scope.known?.value ?? name, to, settings.role.id].join("\n"));
+    const key = lowerCase([scope.known?.value.id ?? name, to, (scope.known?.value ?? settings).role.id].join("\n"));
     const first = distinct.get(key) ?? grant;
-    distinct.set(key, { ...first, importId: first.importId ?? grant.importId });
+    // Only one of the ways to write a grant may be provable, and the proof needs that one's principal and endpoint.
+    const proved = settings.proof && !first.settings.proof ? { settings, scope } : {};
+    distinct.set(key, { ...first, ...proved, importId: first.importId ?? grant.importId });
   }
+  requireDistinctNames([...distinct.values()]);
   return [...distinct.values()];
+}
+
+/** A name leaves out the subscription, so two different grants can share one. */
+function requireDistinctNames(grants: readonly ResolvedGrant[]): void {
+  for (const grant of grants) {
+    const first = grants.find(({ name }) => name === grant.name) ?? grant;
+    if (first !== grant) throw nameTaken(first.prefix.slice(0, -1), grant.prefix.slice(0, -1), grant.name);
+  }
 }
 
 async function lookUpGrant(
@@ -54,7 +66,7 @@ async function lookUpGrant(
   const paths = settings.resource.keys.map((key) => `grants.${index}.${key}`);
   const scope = await deferred.lookUp(paths, () => scopeOf(arm, settings, prefix));
   const principal = await principalOf(context, settings.to, `grants.${index}.to`);
-  const wanted = { principalId: principal?.known?.value, roleId: settings.role.id };
+  const wanted = { principalId: principal?.known?.value };
   const importId =
     settings.importId && scope.known
       ? await checkImport(arm, { ...wanted, importId: settings.importId, scope: scope.known.value }, prefix)
@@ -77,23 +89,42 @@ export interface GrantsArgs {
   readonly identities: ReadonlyMap<string, WorkloadIdentity>;
 }
 
+/** One grant, for what waits for it or uses it. */
+export interface MadeGrant extends Assigned {
+  /** Unique among the stack's grants, and the same in every run. */
+  readonly name: string;
+  /** Its path in messages, such as `grants[0].`. */
+  readonly prefix: string;
+  /** `kubelet`, a name under `identities`, or a principal's object ID. */
+  readonly to: string;
+  readonly scope: pulumi.Output<GrantScope>;
+  /** Only with `prove`. */
+  readonly proof: GrantProof | undefined;
+}
+
 export class Grants extends pulumi.ComponentResource {
+  readonly made: readonly MadeGrant[];
   /** Each resolves once its assignment exists. */
   readonly outputs: readonly pulumi.Output<GrantOutput>[];
 
   constructor(name: string, args: GrantsArgs, opts?: pulumi.ComponentResourceOptions) {
     super("cluster-addons:azure:Grants", name, {}, opts);
-    this.outputs = args.grants.map((grant) => {
-      const { role, principalType } = grant.settings;
-      const principalId = grant.principal?.output ?? identityPrincipal(args, grant);
-      const assignment = { principalId, principalType, scope: grant.scope.output, role, importId: grant.importId };
-      const formerName = grant.formerName && `${name}/${grant.formerName}`;
-      return assignRole(
-        `${name}/${grant.name}`,
-        { ...assignment, formerName, fixIfAssigned: ADOPT_WITH_IMPORT_ID },
-        this,
-      ).output;
+    this.made = args.grants.map((grant): MadeGrant => {
+      const { to, proof, principalType } = grant.settings;
+      const scope = grant.scope.output;
+      const assignment = {
+        principalId: grant.principal?.output ?? identityPrincipal(args, grant),
+        principalType,
+        scope: scope.id,
+        role: grant.scope.known?.value.role ?? scope.role,
+        importId: grant.importId,
+        formerNames: grant.formerNames.map((former) => `${name}/${former}`),
+        fixIfAssigned: ADOPT_WITH_IMPORT_ID,
+      };
+      const assigned = assignRole(`${name}/${grant.name}`, assignment, this);
+      return { ...assigned, name: grant.name, prefix: grant.prefix, to, scope, proof };
     });
+    this.outputs = this.made.map(({ output }) => output);
     this.registerOutputs();
   }
 }
@@ -105,9 +136,5 @@ function identityPrincipal({ arm, identities }: GrantsArgs, grant: ResolvedGrant
   if (!identity) throw new Failure("bad-input", `${prefix}to names no identity.`);
   const { principalId } = identity;
   if (!importId) return principalId;
-  return principalAfterImportCheck(
-    arm,
-    { importId, scope: grant.scope.output, principalId, roleId: settings.role.id },
-    prefix,
-  );
+  return principalAfterImportCheck(arm, { importId, scope: grant.scope.output, principalId }, prefix);
 }

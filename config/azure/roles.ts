@@ -2,11 +2,8 @@ import * as z from "zod";
 import { nearest } from "../../errors/wording";
 import { GUID, sameInAzure } from "./values";
 
-/**
- * The built-in roles that can be given by name. Their IDs are the same in every tenant. A role's name is part of a
- * grant's name in the state, so adding a role here renames the grants that give that role by its ID.
- */
-const BUILT_IN_ROLES = {
+/** Built-in roles have the same IDs in every tenant. Add new ones to LATER_ROLES. */
+const FIRST_ROLES = {
   "Storage Blob Data Contributor": "ba92f5b4-2d11-453d-a403-e96b0029c9fe",
   "Storage Blob Data Owner": "b7e6dc6d-f1e8-4753-8033-0f276bb0955b",
   "Storage Blob Data Reader": "2a2b9908-6ea1-4ae2-8e65-a410df84e7d1",
@@ -32,6 +29,36 @@ const BUILT_IN_ROLES = {
   Contributor: "b24988ac-6180-42a0-ab88-20f7382dd24c",
 } as const;
 
+/** Deployed stacks may give these by their IDs, and then have the ID in a grant's name in the state. */
+const LATER_ROLES = {
+  "Key Vault Administrator": "00482a5a-887f-4fb3-b363-3b7fe8e74483",
+  "Key Vault Certificate User": "db79e9a7-68ee-4b58-9aeb-b90e7c24fcba",
+  "Key Vault Certificates Officer": "a4417e6f-fecd-4de8-b567-7b0420556985",
+  "Key Vault Crypto User": "12338af0-0e69-4776-bea7-57ae8d297424",
+  "Key Vault Reader": "21090545-7ca7-4776-b22c-e363652d74d2",
+  "Key Vault Secrets Officer": "b86a8fe4-44ce-4948-aee5-eccb2c155cd7",
+  "Key Vault Secrets User": "4633458b-17de-408a-b874-0445c86b69e6",
+  "Azure Service Bus Data Owner": "090c5cfd-751d-490a-894a-3ce6f1109419",
+  "Azure Service Bus Data Receiver": "4f6d3b9b-027b-4f4c-9142-0e5a2a2247e0",
+  "Azure Service Bus Data Sender": "69a216fc-b8fb-44d8-bc22-1f3c2cd27a39",
+  "Azure Event Hubs Data Owner": "f526a384-b230-433a-b45c-95f59c4a2dec",
+  "Azure Event Hubs Data Receiver": "a638d3c7-ab3a-418d-83e6-5f17a39d4fde",
+  "Azure Event Hubs Data Sender": "2b629674-e913-4c01-ae53-ef4638d8f975",
+  "Storage Table Data Contributor": "0a9a7e1f-b9d0-4cc4-a60d-0319b160aaa3",
+  "Storage Table Data Reader": "76199698-9eea-4c19-bc75-cec21354c6b6",
+  "App Configuration Data Reader": "516239f1-63e1-4d78-a4de-a74fb236a071",
+  "Cognitive Services OpenAI User": "5e0bd9bd-7b93-4f28-af87-19fc36ad61bd",
+  "Managed Identity Operator": "f1a07417-d97a-45cb-824c-7a7467783830",
+  "Monitoring Metrics Publisher": "3913510d-42f4-4e42-8a64-420c390055eb",
+  "Monitoring Reader": "43d0d8ad-25c7-4714-9337-8ba259a9fe05",
+  "Private DNS Zone Contributor": "b12aa53e-6015-4669-85d0-8515ebb3ae7f",
+} as const;
+
+const BUILT_IN_ROLES = { ...FIRST_ROLES, ...LATER_ROLES };
+const ROLES = Object.entries(BUILT_IN_ROLES).map(([name, id]): Role => ({ name, id }));
+
+export type RoleName = keyof typeof BUILT_IN_ROLES;
+
 export interface Role {
   /** The role definition's GUID, in lower case. */
   readonly id: string;
@@ -39,26 +66,29 @@ export interface Role {
   readonly name: string;
 }
 
-export function builtInRole(name: keyof typeof BUILT_IN_ROLES): Role {
+export function builtInRole(name: RoleName): Role {
   return { id: BUILT_IN_ROLES[name], name };
+}
+
+export function isOneOf({ id }: Pick<Role, "id">, ...names: RoleName[]): boolean {
+  return names.some((name) => sameInAzure(BUILT_IN_ROLES[name], id));
+}
+
+/** Whether a deployed stack may know this role by its ID alone. */
+export function wasUnnamed({ name }: Role): boolean {
+  return name in LATER_ROLES;
 }
 
 const DEFINITION_PATH = /^(\/subscriptions\/[^/]+)?\/providers\/Microsoft\.Authorization\/roleDefinitions\//i;
 const BY_ID = "give the role's ID, which az role definition list --name <role> shows";
 
-/** Reads a role's name or ID. `extra` is one more role that may be given by name, such as a grant target's default. */
-export function roleSchemaWith(extra: Role | undefined): z.ZodType<Role, string> {
-  const roles = [...Object.entries(BUILT_IN_ROLES).map(([name, id]) => ({ name, id })), ...(extra ? [extra] : [])];
-  const names = roles.map(({ name }) => name);
-  return z.string("give a built-in role's name, or a role's ID").transform((text, context): Role => {
-    const nameOrId = text.trim().replace(DEFINITION_PATH, "");
-    const known = roles.find(({ name, id }) => sameInAzure(name, nameOrId) || sameInAzure(id, nameOrId));
-    if (known) return known;
-    if (GUID.test(nameOrId)) return { name: nameOrId.toLowerCase(), id: nameOrId.toLowerCase() };
-    const guess = nameOrId && nearest(nameOrId, names);
-    context.addIssue(guess ? `did you mean ${guess}? If not, ${BY_ID}` : BY_ID);
-    return z.NEVER;
-  });
-}
-
-export const roleSchema = roleSchemaWith(undefined);
+/** Reads a role's name or ID. */
+export const roleSchema = z.string("give a built-in role's name, or a role's ID").transform((text, context): Role => {
+  const nameOrId = text.trim().replace(DEFINITION_PATH, "");
+  const known = ROLES.find(({ name, id }) => sameInAzure(name, nameOrId) || sameInAzure(id, nameOrId));
+  if (known) return known;
+  if (GUID.test(nameOrId)) return { name: nameOrId.toLowerCase(), id: nameOrId.toLowerCase() };
+  const guess = nameOrId && nearest(nameOrId, Object.keys(BUILT_IN_ROLES));
+  context.addIssue(guess ? `did you mean ${guess}? If not, ${BY_ID}` : BY_ID);
+  return z.NEVER;
+});

@@ -8,10 +8,9 @@ import { hostOf } from "../hosts";
 import type { Problem } from "../problems";
 import type { Settings, SettingsDraft } from "../settings";
 import { cloudappHost, cloudappLabelOf, UNKNOWN_REGION } from "./cloudapp";
-import { KUBELET } from "./grants";
 import { nameInZone, zoneName } from "./sections";
 import { ANNOTATIONS } from "./service-annotations";
-import { GUID, NOT_KNOWN_YET } from "./values";
+import { GUID, KUBELET, NOT_KNOWN_YET } from "./values";
 
 /** Every other Azure setting needs `cluster.aks`. */
 export function usesAzure({ cluster, https, grants }: Settings): boolean {

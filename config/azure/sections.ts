@@ -34,8 +34,13 @@ export const publicIpSchema = section({
   grantRole: flag.default(true),
 });
 
+export const zoneSchema = reference(
+  /^([-a-z0-9]+\.)+[-a-z0-9]+\.?$/i,
+  "give the zone's name, such as example.org",
+).transform(zoneName);
+
 export const azureDnsSchema = section({
-  zone: reference(/^([-a-z0-9]+\.)+[-a-z0-9]+\.?$/i, "give the zone's name, such as example.org").transform(zoneName),
+  zone: zoneSchema,
   resourceGroup: resourceGroupOf("the zone"),
   subscriptionId: subscriptionId.optional(),
 });

@@ -5,6 +5,9 @@ import { matching, textWhere } from "../values";
 /** Stands for an Output that this preview does not know. It is Pulumi's own mark, so the engine shows it as unknown. */
 export const NOT_KNOWN_YET = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
+/** In a grant's `to`, the identity of the cluster's nodes. */
+export const KUBELET = "kubelet";
+
 export const GUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 /** A setting that the library also takes as an Output. */

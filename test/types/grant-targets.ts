@@ -19,8 +19,10 @@ export const targets: Target[] = [
   without("uselessRoles"),
   // @ts-expect-error: no nameParts
   without("nameParts"),
-  // @ts-expect-error: no lookUpScope
-  without("lookUpScope"),
+  // @ts-expect-error: no lookUp
+  without("lookUp"),
+  // @ts-expect-error: a target that cannot be proved must say so
+  without("proof"),
   // @ts-expect-error: takesOutput leaves a key out
   { ...registry, takesOutput: { registry: true } },
 ];

@@ -1,3 +1,4 @@
+import { textAt } from "../../../kube/fields";
 import { builtInRole } from "../roles";
 import { lowerCase, reference, resourceGroupOf } from "../values";
 import type { GrantTarget } from "./target";
@@ -20,15 +21,30 @@ export const storage = {
   keys,
   takesOutput: { storageAccount: true, storageResourceGroup: true, container: true },
   defaultRole: builtInRole("Storage Blob Data Contributor"),
-  uselessRoles: /^(Acr|Container Registry)/,
+  uselessRoles: /^(Acr|Container Registry|Key Vault|Azure (Service Bus|Event Hubs))/,
+  proof: {
+    service: "blob",
+    principal: "identity",
+    roles: {
+      "Storage Blob Data Reader": "read",
+      "Storage Blob Data Contributor": "write",
+      "Storage Blob Data Owner": "write",
+    },
+  },
   nameParts: ({ storageAccount, container }) => ["storage", storageAccount, ...(container ? [container] : [])],
-  async lookUpScope({ storageAccount: accountName, storageResourceGroup, container: containerName }, readId) {
+  async lookUp({ storageAccount: accountName, storageResourceGroup, container: containerName }, azure, { role }) {
     const where = { resourceGroup: storageResourceGroup, resourceGroupKey: "storageResourceGroup", module: "storage" };
-    const account = `storage account ${accountName}`;
+    const what = `storage account ${accountName}`;
     // The account is read first, so that a wrong account is not reported as a missing container.
-    const accountId = await readId({ ...where, what: account, getter: "getStorageAccount", args: { accountName } });
-    if (containerName === undefined) return accountId;
-    const what = `container ${containerName} of ${account}`;
-    return readId({ ...where, what, getter: "getBlobContainer", args: { accountName, containerName } });
+    const account = await azure.read({ ...where, what, getter: "getStorageAccount", args: { accountName } });
+    const endpoint = textAt(account, "primaryEndpoints", "blob");
+    if (containerName === undefined) return { id: account.id, role, endpoint };
+    const { id } = await azure.read({
+      ...where,
+      what: `container ${containerName} of ${what}`,
+      getter: "getBlobContainer",
+      args: { accountName, containerName },
+    });
+    return { id, role, endpoint, item: containerName };
   },
 } satisfies GrantTarget<typeof keys>;

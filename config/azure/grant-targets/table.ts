@@ -1,10 +1,13 @@
 import { valueAt } from "../../../kube/fields";
+import { dnsZone } from "./dns-zone";
+import { keyVault } from "./key-vault";
 import { registry } from "./registry";
+import { scope } from "./scope";
 import { storage } from "./storage";
 import type { GrantTarget } from "./target";
 
 /** Everything that the `grants` setting can give a role on. */
-export const GRANT_TARGETS = [storage, registry] as const satisfies readonly GrantTarget[];
+export const GRANT_TARGETS = [storage, registry, keyVault, dnsZone, scope] as const satisfies readonly GrantTarget[];
 
 /** The target whose keys an unchecked grant uses. With the keys of several, the last wins; with none, the first. */
 export function targetOf(grant: unknown): GrantTarget {

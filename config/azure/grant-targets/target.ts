@@ -1,6 +1,7 @@
 /** What the rest of the code needs to know about a kind of resource that a role can be granted on. */
 import type * as z from "zod";
-import type { Role } from "../roles";
+import type { Fields } from "../../../kube/fields";
+import type { Role, RoleName } from "../roles";
 
 /** A call to one of the `get…` functions of Azure's SDK, described as data so that no target loads the SDK. */
 export interface ResourceQuery {
@@ -17,8 +18,48 @@ export interface ResourceQuery {
   readonly args: Readonly<Record<string, string>>;
 }
 
-/** Reads a resource in the grant's subscription and returns its ID. Fails if it does not exist. */
-export type ReadResourceId = (query: ResourceQuery) => Promise<string>;
+export type AzureResource = Fields & { readonly id: string };
+
+/** Reads in the grant's subscription. Each read fails if the resource does not exist. */
+export interface ResourceReader {
+  read(query: ResourceQuery): Promise<AzureResource>;
+  /** A resource of any type, or a group. `key` is the setting to check if it fails. Default version: the newest. */
+  readById(id: string, key: string, apiVersion?: string): Promise<AzureResource>;
+  /** A reader for a resource whose whole ID, with its subscription, is in the setting `key`. */
+  namedBy(key: string, subscriptionId: string): ResourceReader;
+}
+
+export interface WantedRole {
+  readonly role: Role;
+  /** True if the grant names no role, so that the target may choose one that suits the resource. */
+  readonly isDefault: boolean;
+}
+
+/** What the lookup of a grant's resource found. */
+export interface GrantScope {
+  /** The scope of the role assignment: the ID that Azure returns, so that a wrong name fails before any change. */
+  readonly id: string;
+  /** The role to assign. */
+  readonly role: Role;
+  /** Where the resource serves its data: a blob endpoint or a vault's URI, or a registry's login server. */
+  readonly endpoint?: string;
+  /** The container or the secret, if the grant is narrowed to one. */
+  readonly item?: string;
+}
+
+/** How `prove` uses a grant. */
+export interface GrantProof {
+  readonly service: "blob" | "vault" | "registry";
+  /** What the role allows, and so what the proof tries. */
+  readonly access: "read" | "write";
+}
+
+export interface ProofRule {
+  readonly service: GrantProof["service"];
+  /** Whose grants a pod can use: those of a name under `identities`, or the kubelet's. */
+  readonly principal: "identity" | "kubelet";
+  readonly roles: Readonly<Partial<Record<RoleName, GrantProof["access"]>>>;
+}
 
 export interface GrantTarget<Keys extends z.ZodRawShape = z.ZodRawShape> {
   /** With its article, as in "this role allows nothing on a registry". */
@@ -31,8 +72,10 @@ export interface GrantTarget<Keys extends z.ZodRawShape = z.ZodRawShape> {
   readonly defaultRole: Role | undefined;
   /** Matches the names of roles that allow nothing here. Azure would assign them all the same, so we refuse them. */
   readonly uselessRoles: RegExp | undefined;
+  /** Undefined if no grant on this target can be proved. */
+  readonly proof: ProofRule | undefined;
   /** The target's part of the grant's name in the state. It ends up in URNs, so it must never change. */
   nameParts(settings: z.output<z.ZodObject<Keys>>): readonly string[];
-  /** The scope of the role assignment: the ID that Azure returns, so that a wrong name fails before any change. */
-  lookUpScope(settings: z.output<z.ZodObject<Keys>>, readId: ReadResourceId): Promise<string>;
+  /** Reads the resource, and refuses a role that it would ignore. */
+  lookUp(settings: z.output<z.ZodObject<Keys>>, azure: ResourceReader, wanted: WantedRole): Promise<GrantScope>;
 }

@@ -2,19 +2,18 @@
 // It keeps ARM's documented rules, and words its errors as the provider does. It has never been compared with Azure.
 
 import { randomUUID } from "node:crypto";
-import { type Fields, listAt, textAt } from "../../../../kube/fields";
+import { type Fields, listAt, textAt, withoutFields } from "../../../../kube/fields";
+import { assignmentsOf } from "./access";
 import { ArmError } from "./arm-error";
 import { type Directory, OTHER_SUBSCRIPTION, type Stored, SUBSCRIPTION, TENANT } from "./directory";
 import { filledIn } from "./outputs";
-import { idOf, pathArguments, type TypeName, typeNameOf } from "./resource-types";
+import { API_VERSIONS, idOf, pathArguments, type TypeName, typeNameOf, within } from "./resource-types";
 import { checkWrite } from "./rules";
 
 export interface Change {
   verb: "create" | "update" | "delete";
   resource: Stored;
 }
-
-const within = (id: string, scope: string) => `${id}/`.toLowerCase().startsWith(`${scope}/`.toLowerCase());
 
 export class Arm implements Directory {
   /** The token of every function called, and the type of every resource written. */
@@ -23,12 +22,18 @@ export class Arm implements Directory {
   /** The scopes that the login reaches. Outside them, it gets 403 whether or not the thing exists. */
   reach = [SUBSCRIPTION, OTHER_SUBSCRIPTION].map((id) => `/subscriptions/${id}`);
   mayAssignRoles = true;
+  /** How long a role takes to work, if the provider assigns it from now on. A test's own `put` works at once. */
+  roleDelayMs = 0;
+  now = () => Date.now();
+  /** Where `serveArm` serves this. The login's token names it as its audience. */
+  url = "";
   /** What any cluster hands out as its kubeconfig. */
   kubeconfig = "";
   newAddress = () => `192.0.2.${100 + this.all("network:PublicIPAddress").length}`;
   readonly listeners: ((change: Change) => void)[] = [];
 
   private readonly resources = new Map<string, Stored>();
+  private readonly worksFrom = new Map<string, number>();
 
   all(type: TypeName): Stored[] {
     return [...this.resources.values()].filter((resource) => resource.type === type);
@@ -36,6 +41,17 @@ export class Arm implements Directory {
 
   at(id: string): Stored | undefined {
     return this.resources.get(id.toLowerCase());
+  }
+
+  /** Whether a role works for a principal now: it is assigned at the scope or above, and its delay has passed. */
+  holds(principalId: string | undefined, role: string, scope: string): boolean {
+    const assignments = assignmentsOf(this, principalId, role, scope);
+    return assignments.some(({ id }) => (this.worksFrom.get(id.toLowerCase()) ?? 0) <= this.now());
+  }
+
+  /** The login's token. Only its audience is real. */
+  get token(): string {
+    return `header.${Buffer.from(JSON.stringify({ aud: `${this.url}/` })).toString("base64url")}.signature`;
   }
 
   newPrincipal(type = "ServicePrincipal"): string {
@@ -57,6 +73,8 @@ export class Arm implements Directory {
   invoke(subscriptionId: string, token: string, args: Fields): Fields {
     this.calls.push(token);
     if (token.endsWith(":getClientConfig")) return { subscriptionId, tenantId: TENANT, clientId: "", objectId: "" };
+    if (token.endsWith(":getClientToken")) return { token: this.token };
+    if (token.endsWith(":getResource")) return this.getResource(subscriptionId, args);
     const credentials = token.endsWith(":listManagedClusterUserCredentials");
     const type = credentials ? "containerservice:ManagedCluster" : typeNameOf(token);
     const id = idOf(type, { ...args, subscriptionId });
@@ -100,6 +118,7 @@ export class Arm implements Directory {
     const group = /^\/subscriptions\/[^/]+\/resourceGroups\/[^/]+(?=\/)/i.exec(id)?.[0];
     if (group && !this.at(group)) throw this.whyMissing(type, id);
     checkWrite(this, type, id, inputs);
+    if (type === "authorization:RoleAssignment") this.worksFrom.set(id.toLowerCase(), this.now() + this.roleDelayMs);
     return this.store(type, id, inputs, {});
   }
 
@@ -114,13 +133,27 @@ export class Arm implements Directory {
     return resource;
   }
 
+  /** A read of any type. Only a new enough API version shows a registry's mode. */
+  private getResource(subscriptionId: string, args: Fields): Fields {
+    const path = [args.resourceProviderNamespace, args.parentResourcePath, args.resourceType, args.resourceName];
+    const id = `${idOf("resources:ResourceGroup", { ...args, subscriptionId })}/providers/${path.filter(Boolean).join("/")}`;
+    const found = this.reachable(id) ? this.at(id) : undefined;
+    if (!found) throw new Error(`request failed ${id}: ${this.whyMissing(undefined, id).message}`);
+    if (!API_VERSIONS.includes(`${args.apiVersion}`))
+      throw new ArmError(400, "NoRegisteredProviderFound", "No such version.");
+    const { roleAssignmentMode } =
+      `${args.apiVersion}` >= "2025-11-01" ? found.inputs : { roleAssignmentMode: undefined };
+    return { id: found.id, name: args.resourceName, properties: roleAssignmentMode ? { roleAssignmentMode } : {} };
+  }
+
   private describe({ type, id, outputs }: Stored): Fields {
+    if (type === "containerregistry:Registry") return withoutFields(outputs, [["roleAssignmentMode"]]);
     if (type !== "network:NetworkSecurityGroup") return outputs;
     const rules = this.all("network:SecurityRule").filter((rule) => within(rule.id, id));
     return { ...outputs, securityRules: [...listAt(outputs, "securityRules"), ...rules.map((rule) => rule.outputs)] };
   }
 
-  private reachable(id: string): boolean {
+  reachable(id: string): boolean {
     return this.reach.some((scope) => within(id, scope));
   }
 
@@ -128,7 +161,7 @@ export class Arm implements Directory {
     if (!this.reachable(id) || (type === "authorization:RoleAssignment" && !this.mayAssignRoles)) throw forbidden(id);
   }
 
-  private whyMissing(type: TypeName, id: string): ArmError {
+  private whyMissing(type: TypeName | undefined, id: string): ArmError {
     if (!this.reachable(id)) return forbidden(id);
     const [group = "", name] = /^\/subscriptions\/[^/]+\/resourceGroups\/([^/]+)/i.exec(id) ?? [];
     if (!this.at(group)) return new ArmError(404, "ResourceGroupNotFound", `There is no resource group '${name}'.`);
@@ -137,7 +170,7 @@ export class Arm implements Directory {
       "authorization:RoleAssignment": "RoleAssignmentNotFound",
       "dns:RecordSet": "NotFound",
     };
-    return new ArmError(404, textAt(codes, type) ?? "ResourceNotFound", "The resource was not found.");
+    return new ArmError(404, textAt(codes, type ?? "") ?? "ResourceNotFound", "The resource was not found.");
   }
 }
 

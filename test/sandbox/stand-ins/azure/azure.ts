@@ -1,16 +1,14 @@
 // The Azure stand-in in a sandbox: ARM on loopback, for the provider plugin, and tied to the sandbox's cluster and DNS.
 
 import { readFileSync } from "node:fs";
-import { createServer } from "node:http";
-import { text } from "node:stream/consumers";
 import { load } from "js-yaml";
 import { listAt, textAt, valueAt } from "../../../../kube/fields";
-import { listen } from "../../servers";
 import type { Workspace } from "../../workspace";
 import type { Dns } from "../dns";
 import type { LoadBalancer } from "../load-balancer";
 import { balance, entraKubeconfig, kubeloginScript } from "./aks";
 import { Arm } from "./arm";
+import { serveArm } from "./rest";
 
 /** The sandbox has a network of its own, so the port is free. */
 const PORT = 8741;
@@ -41,15 +39,7 @@ export async function startAzure(
     dns.set(name, { a: verb === "delete" ? [] : addresses });
   });
 
-  const server = createServer(async (request, response) => {
-    try {
-      const result = arm[String(request.url).slice(1)](...JSON.parse(await text(request)));
-      response.end(JSON.stringify(result ?? null));
-    } catch (error) {
-      response.writeHead(400).end(error instanceof Error ? error.message : String(error));
-    }
-  });
-  workspace.onStop(await listen(server, "127.0.0.1", PORT));
+  workspace.onStop(await serveArm(arm, PORT));
   workspace.write("azure-programs/kubelogin", kubeloginScript(cluster.token), 0o755);
-  return { arm, url: `http://127.0.0.1:${PORT}`, programs: workspace.mkdir("azure-programs") };
+  return { arm, url: arm.url, programs: workspace.mkdir("azure-programs") };
 }

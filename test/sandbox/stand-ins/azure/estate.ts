@@ -31,6 +31,12 @@ export function putRegistry(arm: Arm, registryName: string, resourceGroupName: s
   return arm.put("containerregistry:Registry", { registryName, resourceGroupName, ...more });
 }
 
+/** A vault on roles, unless `properties` says otherwise. They may also give its `vaultUri`. */
+export function putVault(arm: Arm, vaultName: string, resourceGroupName: string, properties: Fields = {}): Stored {
+  const inputs = { vaultName, resourceGroupName, properties: { enableRbacAuthorization: true, ...properties } };
+  return arm.put("keyvault:Vault", inputs);
+}
+
 /** The subnet `vnet/nodes`, behind an NSG whose last rule shuts everyone out. Returns its ID. */
 export function putGuardedSubnet(arm: Arm, resourceGroupName: string, more: Fields = {}): string {
   const nsg = { resourceGroupName, networkSecurityGroupName: "nsg-nodes", ...more };
@@ -55,14 +61,7 @@ export function putAssignment(arm: Arm, scope: string, principalId: unknown, rol
   return arm.put("authorization:RoleAssignment", { ...inputs, roleAssignmentName: crypto.randomUUID() });
 }
 
-/** From Azure's list of built-in roles, apart from the product's own table. */
-export const ROLES = {
-  blobContributor: "ba92f5b4-2d11-453d-a403-e96b0029c9fe",
-  blobReader: "2a2b9908-6ea1-4ae2-8e65-a410df84e7d1",
-  acrPull: "7f951dda-4ed3-4680-a7ca-43fe172d538d",
-  network: "4d97b98b-1d4f-4787-a291-c67834d212e7",
-  dnsZone: "befefa01-2a29-4197-83a8-272ff33ce314",
-};
+export { ROLES } from "./access";
 
 export function assignmentsIn(arm: Arm) {
   return arm.all("authorization:RoleAssignment").map(({ inputs }) => ({

@@ -1,9 +1,10 @@
 // Part of the Azure stand-in: the properties that Azure fills in. `npm run typecheck` holds them to the SDK's types.
 import { randomUUID } from "node:crypto";
+import type { GetRegistryResult } from "@pulumi/azure-native/containerregistry";
 import type { GetManagedClusterResult } from "@pulumi/azure-native/containerservice";
 import type { GetUserAssignedIdentityResult } from "@pulumi/azure-native/managedidentity";
 import type { GetPublicIPAddressResult } from "@pulumi/azure-native/network";
-import { type Fields, textAt, valueAt } from "../../../../kube/fields";
+import { type Fields, fieldsAt, textAt, valueAt } from "../../../../kube/fields";
 import { type Directory, REGION, TENANT } from "./directory";
 import type { TypeName } from "./resource-types";
 
@@ -38,6 +39,14 @@ export function filledIn(arm: Directory, type: TypeName, inputs: Fields, before:
         idleTimeoutInMinutes: 4,
         zones: ["1", "2", "3"],
       } satisfies Partial<GetPublicIPAddressResult>;
+    case "storage:StorageAccount":
+      return { primaryEndpoints: { blob: `https://${inputs.accountName}.blob.azure.test/` } };
+    case "containerregistry:Registry":
+      return { loginServer: `${inputs.registryName}.registry.azure.test` } satisfies Partial<GetRegistryResult>;
+    case "keyvault:Vault":
+      return {
+        properties: { vaultUri: `https://${inputs.vaultName}.vault.azure.test/`, ...fieldsAt(inputs, "properties") },
+      };
     case "resources:ResourceGroup":
       return { location };
     default:

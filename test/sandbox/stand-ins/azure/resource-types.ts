@@ -11,6 +11,8 @@ const GROUP = "/subscriptions/{subscriptionId}/resourceGroups/{resourceGroupName
 const ACCOUNT = `${GROUP}/providers/Microsoft.Storage/storageAccounts/{accountName}`;
 const IDENTITY = `${GROUP}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/{resourceName}`;
 const NETWORK = `${GROUP}/providers/Microsoft.Network`;
+const VAULT = `${GROUP}/providers/Microsoft.KeyVault/vaults/{vaultName}`;
+const BUS = `${GROUP}/providers/Microsoft.ServiceBus/namespaces/{namespaceName}`;
 const NSG = `${NETWORK}/networkSecurityGroups/{networkSecurityGroupName}`;
 
 /** By the SDK's type token, less `azure-native:`. */
@@ -26,6 +28,10 @@ export const RESOURCE_TYPES = {
   "storage:StorageAccount": { path: ACCOUNT, replaceOn: ["location"] },
   "storage:BlobContainer": { path: `${ACCOUNT}/blobServices/default/containers/{containerName}` },
   "containerregistry:Registry": { path: `${GROUP}/providers/Microsoft.ContainerRegistry/registries/{registryName}` },
+  "keyvault:Vault": { path: VAULT, replaceOn: ["location"] },
+  "keyvault:Secret": { path: `${VAULT}/secrets/{secretName}` },
+  "servicebus:Namespace": { path: BUS },
+  "servicebus:Queue": { path: `${BUS}/queues/{queueName}` },
   // As in the real provider, a new role alone is planned as an update, which Azure then refuses.
   "authorization:RoleAssignment": {
     path: "{scope}/providers/Microsoft.Authorization/roleAssignments/{roleAssignmentName}",
@@ -46,6 +52,9 @@ export const RESOURCE_TYPES = {
   "dns:RecordSet": { path: `${NETWORK}/dnszones/{zoneName}/{recordType}/{relativeRecordSetName}` },
 } satisfies Record<string, ResourceType>;
 
+/** The stand-in serves every type in these versions. */
+export const API_VERSIONS = ["2026-02-01-preview", "2025-11-01", "2023-07-01"];
+
 export type TypeName = keyof typeof RESOURCE_TYPES;
 
 function isTypeName(name: string): name is TypeName {
@@ -57,6 +66,11 @@ export function typeNameOf(token: string): TypeName {
   const name = token.replace("azure-native:", "").replace(":get", ":");
   if (isTypeName(name)) return name;
   throw new Error(`The Azure stand-in does not serve ${token}.`);
+}
+
+/** Whether an ID is the scope's own, or lies beneath it. */
+export function within(id: string, scope: string): boolean {
+  return `${id}/`.toLowerCase().startsWith(`${scope}/`.toLowerCase());
 }
 
 export function pathArguments(type: TypeName): string[] {

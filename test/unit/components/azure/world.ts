@@ -1,11 +1,12 @@
 // Runs programs under Pulumi's mocks, with the stand-in for ARM behind them and the in-memory API server as the cluster.
 import * as pulumi from "@pulumi/pulumi";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { ClusterAddons } from "../../../../components";
 import { type Fields, textAt } from "../../../../kube/fields";
 import { Arm } from "../../../sandbox/stand-ins/azure/arm";
 import { SUBSCRIPTION } from "../../../sandbox/stand-ins/azure/directory";
 import { putAccount, putCluster, putRegistry } from "../../../sandbox/stand-ins/azure/estate";
+import { serveArm } from "../../../sandbox/stand-ins/azure/rest";
 import { withSmallManifests } from "../../fixtures/plans";
 import { type EngineOptions, type Registered, runProgram, taintedCluster } from "../../stand-ins/engine";
 import { serveApi } from "../../stand-ins/loopback";
@@ -27,8 +28,9 @@ export function azureWith(clusterInputs: Fields = {}, clusterOutputs: Fields = {
   };
 }
 
-export function runOn<T>(arm: Arm, program: () => T | Promise<T>, options: EngineOptions = {}) {
+export async function runOn<T>(arm: Arm, program: () => T | Promise<T>, options: EngineOptions = {}) {
   const { resources = [] } = options;
+  onTestFinished(await serveArm(arm, 0));
   const subscriptionOf = (provider = "") =>
     textAt(resources.find(({ name }) => provider.includes(`azure-native::${name}::`))?.inputs, "subscriptionId") ??
     SUBSCRIPTION;
