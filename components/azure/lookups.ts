@@ -58,7 +58,8 @@ export async function resolveSettings(
   // The login and the cluster are checked first: if either is wrong, every other lookup would repeat the same error.
   await arm.subscription(undefined);
   const region = await aks?.lookUp([], regionOf);
-  const settings = parseSettings(deferred.plain(), region?.known?.value);
+  const settings = parseSettings((await aks?.withPolicies(deferred.plain())) ?? deferred.plain(), region?.known?.value);
+  await aks?.requireUnlockedGroups(settings);
   return { settings, lookups: await lookUpAll({ arm, deferred, aks }, settings, names, owner) };
 }
 

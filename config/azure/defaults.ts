@@ -1,4 +1,5 @@
 import { type Fields, isFields, listAt, mergeAt, textAt, valueAt } from "../../kube/fields";
+import { defaultAksPool } from "../cluster";
 import { cloudappHost } from "./cloudapp";
 import { dnsLabelSchema } from "./sections";
 
@@ -10,7 +11,7 @@ export function withAzureDefaults(settings: unknown, region: string): unknown {
 function withSystemPool(settings: Fields): Fields {
   const placement = valueAt(settings, "placement") ?? {};
   if (valueAt(settings, "cluster", "aks") === undefined || !isFields(placement)) return settings;
-  return mergeAt(settings, ["placement"], { pool: placement.pool ?? "system" });
+  return mergeAt(settings, ["placement"], { pool: placement.pool ?? defaultAksPool(settings) });
 }
 
 function withCloudappHost(settings: Fields, region: string): Fields {
