@@ -11,6 +11,7 @@ import { claimTask, releaseClaimsTask } from "./claims";
 import type { BoundTask } from "./descriptor";
 import { guardDeletionTask, reportDriftTask, requireClusterTask } from "./guards";
 import { dropRecordTask, runHooksTask, uninstallReleaseTask } from "./hooks";
+import { proveGrantsTask } from "./prove-grants";
 import { retireHelmReleaseTask } from "./retire-helm-release";
 import { issueCertificateTask, passGateTask, proveHttpsTask } from "./site-checks";
 import { dropCertificatesTask, reportSitesTask, serveSitesTask } from "./sites";
@@ -33,6 +34,7 @@ const TASKS = [
   guardDeletionTask,
   issueCertificateTask,
   passGateTask,
+  proveGrantsTask,
   proveHttpsTask,
   rearmCrdsTask,
   releaseClaimsTask,
