@@ -138,6 +138,11 @@ export class Addon extends pulumi.ComponentResource {
         );
       case "clear-jobs":
         return this.clearJobs();
+      case "hand-over": {
+        const task: Task = { do: "hand-over", ...step.handover };
+        const args = { cluster, task, triggers: [], timeoutSeconds: plan.timeoutSeconds };
+        return [runnerCommand(`${this.name}-handover`, args, this.nextStep())];
+      }
       case "stop-addon":
         return [...this.last, this.uninstall.stop(this.last)];
       case "drop-finalizers": {

@@ -10,6 +10,7 @@ import { awaitObjectsTask } from "./await-objects";
 import { claimTask, releaseClaimsTask } from "./claims";
 import type { BoundTask } from "./descriptor";
 import { guardDeletionTask, reportDriftTask, requireClusterTask } from "./guards";
+import { handOverTask } from "./hand-over";
 import { dropRecordTask, runHooksTask, uninstallReleaseTask } from "./hooks";
 import { proveGrantsTask } from "./prove-grants";
 import { retireHelmReleaseTask } from "./retire-helm-release";
@@ -32,6 +33,7 @@ const TASKS = [
   dropFinalizersTask,
   dropRecordTask,
   guardDeletionTask,
+  handOverTask,
   issueCertificateTask,
   passGateTask,
   proveGrantsTask,

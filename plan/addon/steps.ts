@@ -6,6 +6,7 @@ import { groupKind, type KubeObject, type ObjectRef, refTo } from "../../kube/ob
 import { type ChartPlan, isFromCrdsFolder } from "../chart/chart-plan";
 import { type EventHooks, eventsOf, type Moment } from "../chart/events";
 import { type AddonPlan, lastingObjects } from "./addon-plan";
+import { type HandoverPlan, handoverOf } from "./handover";
 import { heldBackBy } from "./held-back";
 
 /** What a check asks for beyond its objects' status. */
@@ -47,6 +48,8 @@ export type Step =
   | { readonly kind: "check-existing"; readonly objects: readonly ObjectRef[]; readonly proofs: Proofs }
   /** Deletes the Jobs of an install that is being adopted, since a Job's pod cannot be changed. */
   | { readonly kind: "clear-jobs" }
+  /** Does nothing, unless the cluster runs a release whose proxies the planned one would break. */
+  | { readonly kind: "hand-over"; readonly handover: HandoverPlan }
   /** Stores a chart's revision. At teardown, it runs the post-delete hooks. */
   | { readonly kind: "record"; readonly chart: ChartPlan }
   | ({ readonly kind: "hooks"; readonly chart: ChartPlan } & EventHooks)
@@ -95,11 +98,13 @@ export function stepsOf(addon: AddonPlan): Step[] {
     .objectsIn("crds")
     .filter((crd) => valueAt(crd, "spec", "conversion", "webhook", "clientConfig", "caBundle"))
     .map(refTo);
+  const handover = handoverOf(addon);
 
   const install: Step[] = [
     ...openingSteps(addon, apply("namespaces")),
     // This comes early, and so runs late at teardown, when the controller and its webhooks are gone.
     ...(finalizers ? [{ kind: "drop-finalizers", finalizers } as const] : []),
+    ...(handover ? [{ kind: "hand-over", handover } as const] : []),
     { kind: "apply", phase: "config", objects: config.filter((object) => !addon.awaitsKindOf(object)) },
     // The objects before it may be what makes an operator register the kind, as a Gatekeeper template does.
     ...(kinds.length > 0 ? [check("kinds", `the kinds that ${name} needs`, [], { kinds })] : []),

@@ -12,6 +12,9 @@ import { MissingReference } from "./references";
 const POLL_MILLISECONDS = 200;
 /** A real kubelet lists its containers once a second. Until then, it reports one that has crashed as running. */
 const RELIST_MILLISECONDS = 1000;
+/** A preStop hook is not run. Its container goes on serving for this long, which is less than Envoy's hook would take. */
+const PRE_STOP_MILLISECONDS = 5000;
+const AFTER_PRE_STOP_MILLISECONDS = 500;
 /** A run this long resets the back-off. */
 const BACK_OFF_RESET_MILLISECONDS = 600_000;
 
@@ -119,8 +122,11 @@ export class Container {
   private async supervise(child: ChildProcess): Promise<number> {
     const exited = new AbortController();
     const terminate = async () => {
+      const graceMs = this.host.graceSeconds() * 1000;
+      const hasHook = graceMs > 0 && this.spec.lifecycle?.preStop !== undefined;
+      if (hasHook) await pause(PRE_STOP_MILLISECONDS, exited.signal);
       child.kill("SIGTERM");
-      await pause(this.host.graceSeconds() * 1000, exited.signal);
+      await pause(hasHook ? AFTER_PRE_STOP_MILLISECONDS : graceMs, exited.signal);
       child.kill("SIGKILL");
     };
     if (this.host.ending.aborted) void terminate();
