@@ -37,6 +37,8 @@ export interface AddonArgs {
   readonly after: readonly pulumi.Resource[];
   /** Only the pods wait for these. */
   readonly workloadsAfter: readonly pulumi.Resource[];
+  /** Registers the proofs of the grants to its ServiceAccounts, to start once `after` are done. */
+  proveGrants(after: readonly pulumi.Resource[]): readonly pulumi.Resource[];
 }
 
 type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
@@ -136,6 +138,8 @@ export class Addon extends pulumi.ComponentResource {
           { do: "await-objects", subject: plan.name, objects: [...step.objects], ...step.proofs },
           [],
         );
+      case "prove-grants":
+        return [...this.last, ...this.args.proveGrants(this.last)];
       case "clear-jobs":
         return this.clearJobs();
       case "hand-over": {

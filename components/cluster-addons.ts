@@ -19,8 +19,9 @@ import type { SitePlan } from "../plan/site/site-plan";
 import { addonsWith, loadPlan, type Plan } from "../plan/stack";
 import { storeAt } from "../sources/store";
 import { type Access, gainAccess } from "./access";
-import { Addon } from "./addon";
+import { Addon, type AddonArgs } from "./addon";
 import { Azure } from "./azure/azure";
+import { GrantProofs } from "./azure/grant-proofs";
 import { awaitIds, type KnownIds, lookUpIds, placeholdersAsUnknown } from "./azure/identity-ids";
 import type { AzureInputs } from "./azure/inputs";
 import { type AzureLookups, resolveSettings } from "./azure/lookups";
@@ -29,7 +30,7 @@ import { Cluster } from "./cluster";
 import { Edge } from "./edge";
 import { isDeferred, type LookupResult, valueIfKnown } from "./known";
 import { warn, withPlainErrors } from "./messages";
-import { chartsInCluster, scopesInCluster } from "./plan-lookups";
+import { chartsInCluster, policiesInCluster, scopesInCluster } from "./plan-lookups";
 import { Https, type HttpsArgs } from "./site";
 import { Sites, type SitesArgs } from "./sites";
 
@@ -84,6 +85,7 @@ export class ClusterAddons extends pulumi.ComponentResource {
         azureLookups?.kubeconfig ?? (later && asLookupResult(later));
       const store = storeAt(process.cwd(), warn);
       const uses = await identityUsesOf(settings, store);
+      const policies = policiesInCluster(settings, kubeconfig);
       const planWith = (ids: KnownIds): Promise<Plan> =>
         loadPlan(
           uses.settingsWith(ids),
@@ -91,6 +93,7 @@ export class ClusterAddons extends pulumi.ComponentResource {
           store,
           scopesInCluster(settings, kubeconfig),
           chartsInCluster(settings, kubeconfig),
+          policies,
         );
       const found = await lookUpIds(azureLookups, uses.identities, settings);
       const first = await planWith(found);
@@ -129,7 +132,8 @@ export class ClusterAddons extends pulumi.ComponentResource {
   }
 
   private deploy(name: string, plan: Plan, uses: IdentityUses): void {
-    this.installAddons(name, plan, uses);
+    const proofs = this.azure && new GrantProofs(name, this.cluster, plan, this.azure);
+    this.installAddons(name, plan, uses, proofs);
     const edges = new Map(plan.edges.map((edge) => [edge.name, this.openEdge(name, plan, edge)]));
     const edgesOf: EdgesOf = (site) => site.edges.flatMap((edge) => edges.get(edge.name) ?? []);
     const https = this.serveDefault(name, plan, edgesOf);
@@ -145,12 +149,17 @@ export class ClusterAddons extends pulumi.ComponentResource {
       ...(edges.size > 0 && { edges: Object.fromEntries([...edges].map(([key, { output }]) => [key, output])) }),
       ...(sites.size > 0 && { sites: Object.fromEntries(sites) }),
       ...(https?.clusterIssuer && { clusterIssuer: https.clusterIssuer }),
-      ...(this.azure && { identities: this.azure.identities, grants: this.azure.grants }),
+      ...(this.azure && { identities: this.azure.identities, grants: proofs?.outputs() }),
     };
     this.registerOutputs();
   }
 
-  private installAddons(name: string, { addons, edges, gatewayApiFrom }: Plan, uses: IdentityUses): void {
+  private installAddons(
+    name: string,
+    { addons, edges, gatewayApiFrom }: Plan,
+    uses: IdentityUses,
+    proofs?: GrantProofs,
+  ): void {
     const { installed } = this;
     for (const plan of addons) {
       // The controller makes the load balancer, and at teardown removes it: the cloud must allow both.
@@ -158,7 +167,13 @@ export class ClusterAddons extends pulumi.ComponentResource {
       const access = this.azure?.accessOf(uses.byAddon.get(plan.name) ?? []) ?? [];
       const after = [...network, ...access, ...plan.dependsOn.flatMap((needed) => installed.get(needed)?.ready ?? [])];
       const gatewayApi = watchesGatewayApi(plan.name) && gatewayApiFrom ? installed.get(gatewayApiFrom) : undefined;
-      const args = { cluster: this.cluster, plan, after, workloadsAfter: gatewayApi?.crds ?? [] };
+      const args: AddonArgs = {
+        cluster: this.cluster,
+        plan,
+        after,
+        workloadsAfter: gatewayApi?.crds ?? [],
+        proveGrants: (done) => proofs?.ofAddon(plan, done) ?? [],
+      };
       // Pulumi derives the aliases of its children, whose names all start with the add-on's.
       const aliases = plan.formerly.map((former) => ({ name: `${name}-${former}` }));
       installed.set(plan.name, new Addon(`${name}-${plan.name}`, args, { parent: this, aliases }));

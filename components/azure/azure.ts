@@ -1,13 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import { partOf } from "../../azure/ids";
 import { builtInRole } from "../../config/azure/roles";
-import type { GrantOutput, IdentityOutput } from "../../config/outputs";
+import type { IdentityOutput } from "../../config/outputs";
 import type { AzureSolver } from "../../plan/site/issuer";
 import { DnsRecords } from "./dns-records";
 import type { AzureLookups } from "./lookups";
 import { PublicIp } from "./public-ip";
 import { assignRole } from "./role-assignment";
-import { Grants } from "./stack-grants";
+import { Grants, type MadeGrant } from "./stack-grants";
 import { Subnet } from "./subnet";
 import { WorkloadIdentity } from "./workload-identity";
 
@@ -20,10 +20,9 @@ export class Azure extends pulumi.ComponentResource {
   /** Resolves once cert-manager may write to the zone. */
   readonly solver: pulumi.Output<AzureSolver> | undefined;
   readonly identities: Readonly<Record<string, pulumi.Output<IdentityOutput>>>;
-  readonly grants: readonly pulumi.Output<GrantOutput>[];
+  readonly grants: readonly MadeGrant[];
 
   private readonly workloadIdentities: ReadonlyMap<string, WorkloadIdentity>;
-  private readonly assigned: Grants | undefined;
 
   constructor(
     private readonly name: string,
@@ -35,9 +34,8 @@ export class Azure extends pulumi.ComponentResource {
     this.workloadIdentities = identities;
     this.identities = Object.fromEntries([...identities].map(([key, { output }]) => [key, output]));
     const { arm, grants } = lookups;
-    this.assigned =
-      grants.length > 0 ? new Grants(`${name}-grants`, { arm, grants, identities }, { parent: this }) : undefined;
-    this.grants = this.assigned?.outputs ?? [];
+    this.grants =
+      grants.length > 0 ? new Grants(`${name}-grants`, { arm, grants, identities }, { parent: this }).made : [];
     const ip = lookups.publicIp && new PublicIp(`${name}-ip`, lookups.publicIp, { parent: this });
     this.staticIp = ip?.ipAddress;
     this.network = [ip, this.makeSubnet()].filter((resource) => resource !== undefined);
@@ -48,7 +46,7 @@ export class Azure extends pulumi.ComponentResource {
   /** These identities, and the roles that they are given. */
   accessOf(identities: readonly string[]): pulumi.Resource[] {
     const made = identities.flatMap((identity) => this.workloadIdentities.get(identity) ?? []);
-    return made.length > 0 && this.assigned ? [...made, this.assigned] : made;
+    return [...made, ...this.grants.filter(({ to }) => identities.includes(to)).map(({ resource }) => resource)];
   }
 
   /** Points the hosts at the edge's addresses. Makes no records without `https.azureDns`. */

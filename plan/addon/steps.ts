@@ -46,6 +46,8 @@ export type Step =
       readonly proofs: Proofs;
     }
   | { readonly kind: "check-existing"; readonly objects: readonly ObjectRef[]; readonly proofs: Proofs }
+  /** Comes after the ServiceAccounts and before the pods. It does nothing without a grant that has `prove`. */
+  | { readonly kind: "prove-grants" }
   /** Deletes the Jobs of an install that is being adopted, since a Job's pod cannot be changed. */
   | { readonly kind: "clear-jobs" }
   /** Does nothing, unless the cluster runs a release whose proxies the planned one would break. */
@@ -110,6 +112,7 @@ export function stepsOf(addon: AddonPlan): Step[] {
     ...(kinds.length > 0 ? [check("kinds", `the kinds that ${name} needs`, [], { kinds })] : []),
     { kind: "apply", phase: "awaited-kinds", objects: awaited },
     ...(addon.adopt ? [{ kind: "clear-jobs" } as const] : []),
+    { kind: "prove-grants" },
     apply("setup"),
     check("setup", `the set-up of ${name}`, addon.objectsIn("setup"), { secret }),
     { kind: "await-crds" },
