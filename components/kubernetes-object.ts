@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { withRestoration } from "../cluster/objects/drift/drift";
 import { leaving } from "../cluster/objects/drift/shared-fields";
+import { withoutEmptyMaps } from "../kube/empty-maps";
 import { type Fields, mergeAt, withoutNulls } from "../kube/fields";
 import { FIELDS_ANNOTATION } from "../kube/fingerprint";
 import { isKept, isShared } from "../kube/marks";
@@ -57,7 +58,7 @@ export class KubernetesObject extends pulumi.CustomResource {
     const inputsOf = (planned: KubeObject): Fields =>
       withoutNulls(
         markComponent(
-          withRestoration(leaving(planned, found?.write?.left ?? []), found?.restoration),
+          withRestoration(leaving(withoutEmptyMaps(planned), found?.write?.left ?? []), found?.restoration),
           cluster.component,
         ),
       );

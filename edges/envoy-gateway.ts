@@ -90,6 +90,14 @@ function layout(inputs: EdgeInputs): EdgeLayout {
   };
 }
 
+/** What an EnvoyProxy asks of its proxies' Service. Undefined for any other object, and for another type of Service. */
+export function proxyServiceIn(object: KubeObject): { isLocal: boolean; annotations: Fields } | undefined {
+  const service = fieldsAt(object, "spec", "provider", "kubernetes", "envoyService");
+  if (groupKind(object) !== `EnvoyProxy.${GROUP}` || service.type !== "LoadBalancer") return undefined;
+  // Local is Envoy Gateway's default.
+  return { isLocal: service.externalTrafficPolicy !== "Cluster", annotations: fieldsAt(service, "annotations") };
+}
+
 /** An EnvoyProxy that is not an edge's has pods only once somebody's Gateway uses it. */
 function controllerPods(object: KubeObject, target: EdgeTarget | undefined): ControllerPods[] {
   if (groupKind(object) !== `EnvoyProxy.${GROUP}`) return [];

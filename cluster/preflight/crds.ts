@@ -1,8 +1,10 @@
 /** Which of an add-on's CRDs may be applied over what the cluster has. Pure; the preflight and the action both ask. */
 import semver from "semver";
+import { managedGatewayApiFix, oldestGatewayApi } from "../../azure/managed-gateway-api";
 import { CHART_RELEASE, RELEASE_ANNOTATION, servedVersions } from "../../kube/crds";
 import { listAt, textAt, textsAt, valueAt } from "../../kube/fields";
 import { CRD, GATEWAY_API_GROUP } from "../../kube/kinds";
+import { holdingField, holdingsOf } from "../../kube/managed-fields";
 import { annotationOf, groupKind, type KubeObject } from "../../kube/object";
 
 export interface CrdPair {
@@ -19,6 +21,8 @@ export interface CrdDecision {
 }
 
 const BUNDLE_VERSION = `${GATEWAY_API_GROUP}/bundle-version`;
+/** Whoever has written one of these last has installed the CRD. */
+const INSTALLERS_ANNOTATIONS = [`${GATEWAY_API_GROUP}/channel`, "meta.helm.sh/release-name"];
 /** Controllers do without the other Gateway API kinds, which the standard channel and managed clusters leave out. */
 const ESSENTIAL_GATEWAY_KINDS = ["GatewayClass", "Gateway", "HTTPRoute", "ReferenceGrant"];
 
@@ -48,23 +52,41 @@ export function decideCrds(addon: string, pairs: readonly CrdPair[], adopt = fal
 
 function decideGroup(addon: string, group: string, pairs: readonly CrdPair[], adopt: boolean): CrdDecision {
   const crds = pairs.filter(({ wanted }) => groupKind(wanted) === CRD);
-  const foreign = !adopt && crds.some(({ live }) => live && annotationOf(live, RELEASE_ANNOTATION) === undefined);
+  const foreign = !adopt && crds.some(({ live }) => live && !isOurs(live));
   if (foreign || crds.some(isDowngrade)) {
     const why = foreign ? "belong to another owner" : "are from a newer release";
-    const gaps = [...new Set(crds.flatMap(group === GATEWAY_API_GROUP ? gatewayApiGap : versionGap))];
+    const gapsOf = (pair: CrdPair): string[] =>
+      group === GATEWAY_API_GROUP ? gatewayApiGap(addon, pair) : versionGap(pair);
+    const gaps = [...new Set(crds.flatMap(gapsOf))];
+    const keep = crds.flatMap(({ live }) => live ?? []);
+    const usualFix = `upgrade them the way they were installed, or choose a release of ${addon} that fits them.`;
     const refusal = [
       `The ${group} CRDs in the cluster ${why}, and ${addon} cannot work with them:`,
       ...gaps.map((gap) => `  ${gap}`),
-      `Fix: upgrade them the way they were installed, or choose a release of ${addon} that fits them.`,
+      `Fix: ${managedGatewayApiFix(addon, keep) ?? usualFix}`,
     ];
     return {
       apply: [],
-      keep: crds.flatMap(({ live }) => live ?? []),
+      keep,
       notes: [`The ${group} CRDs in the cluster ${why}. ${addon} uses them as they are.`],
       refusals: gaps.length > 0 ? [refusal.join("\n")] : [],
     };
   }
   return { apply: pairs.map(({ wanted }) => wanted), keep: [], notes: [], refusals: crds.flatMap(droppedVersions) };
+}
+
+/**
+ * Our mark stays on a Gateway API CRD that another installer takes over, as k3s does from 1.37. Applying ours again would
+ * start a fight, and Gateway API's policy denies its experimental CRDs over the standard ones.
+ */
+function isOurs(live: KubeObject): boolean {
+  if (annotationOf(live, RELEASE_ANNOTATION) === undefined) return false;
+  if (groupOfCrd(live) !== GATEWAY_API_GROUP) return true;
+  const annotations = holdingField(holdingField(holdingsOf(live), "metadata"), "annotations");
+  return INSTALLERS_ANNOTATIONS.every((key) => {
+    const holders = holdingField(annotations, key);
+    return holders.length === 0 || holders.some(({ manager }) => manager.role === "us");
+  });
 }
 
 /**
@@ -103,10 +125,10 @@ function versionGap({ wanted, live }: CrdPair): string[] {
   return servedVersions(live).includes(needed) ? [] : [`${wanted.metadata.name} does not serve ${needed}`];
 }
 
-function gatewayApiGap(pair: CrdPair): string[] {
+function gatewayApiGap(addon: string, pair: CrdPair): string[] {
   if (!ESSENTIAL_GATEWAY_KINDS.includes(textAt(pair.wanted, "spec", "names", "kind") ?? "")) return [];
   const [planned, present] = [versionOf(pair.wanted, BUNDLE_VERSION), versionOf(pair.live, BUNDLE_VERSION)];
-  const oldest = planned && `${planned.major}.${planned.minor}.0`;
+  const oldest = planned && oldestGatewayApi(addon, `${planned.major}.${planned.minor}.0`, pair.live);
   if (oldest && present && semver.lt(present, oldest))
     return [`Gateway API is v${present.version}, and v${oldest} or newer is needed`];
   return versionGap(pair);

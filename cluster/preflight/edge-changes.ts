@@ -10,18 +10,18 @@ import { EDGE_KINDS } from "../../edges/table";
 import { textAt, valueAt } from "../../kube/fields";
 import { markedStackOf, OWNER_ANNOTATION, type Owner, ownerMark, stackName } from "../../kube/marks";
 import { annotationOf, identityOf, type KubeObject, nameOf } from "../../kube/object";
-import { type Listener, type Live, viewOf } from "../../kube/views";
 import { type EdgePlan, edgeObjects } from "../../plan/edge/edge-plan";
 import type { SitePlan } from "../../plan/site/site-plan";
 import { addonsWith, type Plan } from "../../plan/stack";
 import type { ClusterReader } from "../api/client";
 import { proxyServices } from "../objects/services";
+import { inspectExistingGateway } from "./existing-gateway";
 
 type Inspection = (client: ClusterReader, plan: Plan, edge: EdgePlan) => Promise<string[]>;
 
 const MUST_EXIST: Record<EdgeKind["mustExist"], Inspection> = {
   class: missingClass,
-  gateway: unfitGateway,
+  gateway: inspectExistingGateway,
   nothing: async () => [],
 };
 
@@ -115,46 +115,6 @@ async function missingClass(client: ClusterReader, plan: Plan, { part, kind, lay
       ? `use one of ${names.join(", ")}.`
       : `install its controller first, or set ${part}.controller in its place.`;
   return [`${part}.${kind.selectedBy} is "${name}", but the cluster has no such ${query.kind}.\nFix: ${fix}`];
-}
-
-async function unfitGateway(client: ClusterReader, plan: Plan, edge: EdgePlan): Promise<string[]> {
-  const { addressOf } = edge.layout.target;
-  const gateway = viewOf("Gateway", await client.get(addressOf));
-  if (gateway) return judgeListeners(gateway, edge, sitesOn(plan, edge));
-  return [
-    `${edge.part}.${edge.kind.selectedBy} is "${addressOf.namespace}/${addressOf.name}", but the cluster has no such Gateway.\n` +
-      "Fix: kubectl get gateways -A lists them.",
-  ];
-}
-
-/** We never edit somebody else's Gateway, so its listeners must be what the settings say. */
-function judgeListeners(gateway: Live<"Gateway">, edge: EdgePlan, sites: readonly SitePlan[]): string[] {
-  const names = edge.settings.listeners;
-  const refusals: string[] = [];
-  const find = (key: "http" | "https"): Listener | undefined => {
-    const fitting = gateway.spec?.listeners.filter(({ protocol }) => protocol === key.toUpperCase()) ?? [];
-    const listener = fitting.find(({ name }) => name === names[key]);
-    if (listener) return listener;
-    const others = fitting.map(({ name }) => name).join(" or ");
-    const fix = others ? `set ${edge.part}.listeners.${key} to ${others}.` : "have its owner add one.";
-    refusals.push(`${nameOf(gateway)} has no ${key.toUpperCase()} listener named ${names[key]}.\nFix: ${fix}`);
-    return undefined;
-  };
-  find("http");
-  const https = sites.length > 0 ? find("https") : undefined;
-  if (!https) return refusals;
-  const { namespace } = gateway.metadata;
-  const secrets = (https.tls?.certificateRefs ?? [])
-    .filter((ref) => (ref.namespace ?? namespace) === namespace)
-    .map(({ name }) => name);
-  for (const { part, secret } of sites.filter(({ secret }) => !secrets.includes(secret.name))) {
-    const instead =
-      secrets.length > 0 ? `, or set ${part}.secretName to ${secrets.join(" or ")} to have that one overwritten` : "";
-    refusals.push(
-      `Listener ${names.https} of ${nameOf(gateway)} does not use the Secret ${secret.name}.\nFix: add it to the listener's certificateRefs${instead}.`,
-    );
-  }
-  return refusals;
 }
 
 export async function refuseAddressMove(client: ClusterReader, owner: Owner, edge: EdgePlan): Promise<string[]> {

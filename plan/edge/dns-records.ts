@@ -10,7 +10,18 @@ export function dnsRecordsFor(hosts: readonly string[], addresses: readonly stri
   return hosts.flatMap((name) => values.map((value) => ({ name, type: typeOf(value), value })));
 }
 
+export const APEX_ADVICE = "use your DNS provider's ALIAS, ANAME or flattened CNAME record";
+
+/** A name directly under a top-level domain, or under a country's usual second level, as in example.co.uk. */
+export function isApex(host: string): boolean {
+  return /^[^.*]+\.([^.]+|(co|com|net|org|ac|edu|gov)\.[a-z]{2})$/.test(host);
+}
+
 export function formatRecords(records: readonly DnsRecord[]): string {
-  const writer = (name: string): string => (cloudappLabelOf(name) ? " (Azure writes this one, for edge.dnsLabel)" : "");
-  return records.map(({ name, type, value }) => `${name} ${type} ${value}${writer(name)}`).join(", ");
+  return records.map((record) => `${record.name} ${record.type} ${record.value}${noteOn(record)}`).join(", ");
+}
+
+function noteOn({ name, type }: DnsRecord): string {
+  if (cloudappLabelOf(name)) return " (Azure writes this one, for edge.dnsLabel)";
+  return type === "CNAME" && isApex(name) ? ` (a zone's apex cannot hold a CNAME: ${APEX_ADVICE})` : "";
 }

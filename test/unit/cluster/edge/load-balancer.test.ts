@@ -38,7 +38,9 @@ describe("a load balancer with a host name", () => {
     const session = named();
     expect(await address(session)).toEqual([BALANCER]);
     await passGate(session, session.site, refTo(ISSUER));
-    expect(session.lines).toContain(`DNS records to create: ${HOST} CNAME ${BALANCER}`);
+    expect(session.lines).toContainEqual(
+      expect.stringContaining(`to create: ${HOST} CNAME ${BALANCER} (a zone's apex`),
+    );
   });
 
   test("is known by its addresses, so a closed port is not blamed on DNS", async () => {

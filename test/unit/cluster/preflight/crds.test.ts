@@ -113,3 +113,27 @@ describe("another owner's Gateway API", () => {
     expect(message).toContain("Gateway API is v1.2.1, and v1.5.0 or newer is needed");
   });
 });
+
+describe("a Gateway API CRD that we installed", () => {
+  const CHANNEL = `${GATEWAY_API}/channel`;
+  const gateways = (annotations) =>
+    crd("Gateway", GATEWAY_API, { annotations: { ...release("v1.9.1"), ...annotations } });
+  const wanted = gateways({ [CHANNEL]: "experimental" });
+  const writtenBy = (manager, annotations) => {
+    const live = gateways(annotations);
+    const held = Object.fromEntries(Object.keys(annotations).map((key) => [`f:${key}`, {}]));
+    const managedFields = [{ manager, fieldsV1: { "f:metadata": { "f:annotations": held } } }];
+    return { ...live, metadata: { ...live.metadata, managedFields } };
+  };
+
+  test.each([
+    ["k3s's chart", writtenBy("helm", { "meta.helm.sh/release-name": "gateway-api-crd" })],
+    ["an apply of the standard channel", writtenBy("kubectl", { [CHANNEL]: "standard" })],
+  ])("is left alone once %s has taken it over", (_, live) => {
+    expect(decide([wanted, live])).toMatchObject({ apply: [], notes: [expect.stringContaining("another owner")] });
+  });
+
+  test("is applied again while it is ours", () => {
+    expect(decide([wanted, writtenBy("cluster-addons", { [CHANNEL]: "experimental" })]).apply).toEqual([wanted]);
+  });
+});
