@@ -8,14 +8,19 @@ export interface AcmeProblem {
   readonly retryAt?: number;
   /** The CA found no address that it would call. */
   readonly noPublicAddress: boolean;
+  /** A refusal that stands until a person has acted: the account is paused, or a CAA record forbids the CA. */
+  readonly standing?: "paused" | "caa";
 }
 
 export function parseAcmeProblem(text: string): AcmeProblem {
+  // A paused account gets the type of a rate limit, but no wait ends the pause.
+  const paused = /temporarily prevented from requesting certificates|\/unpause\?/.test(text);
   return {
     refused: /\b4\d\d urn:|HTTP 4\d\d\b/.test(text),
-    rateLimited: text.includes("rateLimited"),
+    rateLimited: !paused && text.includes("rateLimited"),
     retryAt: timeNamedIn(text),
     noPublicAddress: text.includes("no valid A records found"),
+    standing: paused ? "paused" : /acme:error:caa\b/.test(text) ? "caa" : undefined,
   };
 }
 
@@ -27,8 +32,12 @@ export function timeNamedIn(text: string): number | undefined {
   return times.length > 0 ? Math.max(...times) : undefined;
 }
 
-/** `self-check`: cert-manager cannot fetch its own solver's answer yet. `redacted`: only an event has the whole error. */
-export function parseChallengeReason(text = ""): "self-check" | "redacted" | "other" {
+/**
+ * `self-check`: cert-manager cannot fetch its own solver's answer yet. `unknown-host`: the same, because the cluster's DNS
+ * denies the host. `redacted`: only an event has the whole error.
+ */
+export function parseChallengeReason(text = ""): "self-check" | "unknown-host" | "redacted" | "other" {
   if (text.includes("<redacted")) return "redacted";
-  return text.startsWith("Waiting for HTTP-01 challenge propagation") ? "self-check" : "other";
+  if (!text.startsWith("Waiting for HTTP-01 challenge propagation")) return "other";
+  return text.includes("no such host") ? "unknown-host" : "self-check";
 }

@@ -3,51 +3,42 @@
  * because they say nothing of DNS, firewalls or a load balancer whose targets are still coming up.
  */
 
-import { isIPv6 } from "node:net";
-import { sampleOf } from "../../config/hosts";
-import { CANARY_PATH } from "../../edges/canary";
 import type { KubeObject, ObjectRef } from "../../kube/object";
-import { about, allOf, CUT_OFF, progressing, ready, readyWith, type Verdict } from "../../kube/verdict";
-import { isKind } from "../../kube/views";
-import { dnsRecordsFor, formatRecords } from "../../plan/edge/dns-records";
+import { allOf, progressing, ready, readyWith, type Verdict } from "../../kube/verdict";
 import { probeEdge } from "../edge/probes";
-import { type Network, wasCutOff } from "../wait/network";
+import type { Network } from "../wait/network";
 import type { ReadOnlySession } from "../wait/session";
-import { hostsOutOfReach } from "./private-addresses";
+import { acmeOf } from "./acme-issuer";
+import { probeCaa } from "./caa-check";
+import { probeCanary } from "./canary";
+import { type DnsView, dnsViewFor } from "./dns-view";
+import { hostsOutOfReach, isPrivate } from "./private-addresses";
 import { aboutEdge, probeStations } from "./stations";
-import { edgeSetting, recordsRemedy, type Site, stationsOf, type Visit, visitAll, visitEdge } from "./visits";
+import { type Site, type Visit, visitAll, visitEdge } from "./visits";
+
+export { outsideRemedy } from "./canary";
 
 export const ROUNDS_IN_A_ROW = 5;
 
-const NO_IPV6_CODES = ["ENETUNREACH", "EADDRNOTAVAIL", "EAFNOSUPPORT"];
-
 export const ONLY_PRIVATE = "resolved only to private addresses, which Let's Encrypt never calls";
-
-export function outsideRemedy(edge: Pick<Site, "edgePart">): string {
-  return (
-    "open port 80 to the whole internet, in the firewall, NSG or load balancer: a CA's addresses are not published. " +
-    `If only this machine is shut out, set ${edgeSetting(edge, "probe")} to false.`
-  );
-}
 
 /** Only the cluster knows how a user's own issuer solves challenges. */
 export function solvesOverHttp(issuer: KubeObject | undefined): boolean {
-  const solvers = isKind(issuer, "Issuer", "ClusterIssuer") ? issuer.spec?.acme?.solvers : undefined;
-  return solvers?.some(({ http01 }) => http01 !== undefined) ?? false;
+  return acmeOf(issuer)?.methods.includes("http-01") ?? false;
 }
 
 /** Returns the hosts that answer, but at addresses which the CA would not call. */
 export async function passGate(session: ReadOnlySession, site: Site, issuerRef: ObjectRef): Promise<string[]> {
   const { client, network, wait } = session;
   const issuer = await wait.retry("the issuer", () => client.get(issuerRef));
-  const http01 = solvesOverHttp(issuer);
+  const caveats = new Set<string>();
   let streak = 0;
   let streaksBegun = 0;
   await wait.until("the edge", async (): Promise<Verdict<unknown>> => {
     const before = streak;
     // Reset first, so that a round that throws also breaks the streak.
     streak = 0;
-    const round = await probeGate(session, site, http01);
+    const round = await probeGate(session, site, issuer, (caveat) => caveats.add(caveat));
     if (round.state !== "ready" || !round.value) return round;
     streak = before + 1;
     if (before === 0) streaksBegun++;
@@ -59,7 +50,10 @@ export async function passGate(session: ReadOnlySession, site: Site, issuerRef: 
         : undefined,
     );
   });
-  if (!http01) return [];
+  for (const caveat of caveats) wait.report(caveat);
+  // This comes second, because a host's CNAME record brings its target's CAA records with it.
+  await wait.until("the check of CAA records", () => probeCaa(network, site.hosts, issuer));
+  if (!solvesOverHttp(issuer)) return [];
   const privateHosts = await hostsOutOfReach(network, site.hosts, issuer);
   if (privateHosts.length > 0)
     wait.report(`Warning: ${privateHosts.join(", ")} ${ONLY_PRIVATE}. Going on, as public DNS may differ.`);
@@ -70,69 +64,62 @@ export async function passGate(session: ReadOnlySession, site: Site, issuerRef: 
 export async function probeGate(
   { client, network }: ReadOnlySession,
   site: Site,
-  http01: boolean,
+  issuer: KubeObject | undefined,
+  note: (caveat: string) => void = () => {},
 ): Promise<Verdict<boolean>> {
   const edges = await probeStations(site, (station) => probeEdge(client, station.edge, station.hostObjects));
   if (edges.state !== "ready") return edges;
-  if (!http01) return readyWith(false, "programmed; the issuer needs no HTTP-01 challenge");
+  if (!solvesOverHttp(issuer)) return readyWith(false, "programmed; the issuer needs no HTTP-01 challenge");
   if (site.probe === false) return readyWith(false, "programmed, but not probed from outside");
   const [first = [], ...others] = edges.value.map(({ addresses }) => addresses);
+  const view = dnsViewFor(issuer, first);
   const atOwnAddresses = (site.alsoOn ? edges.value : []).map(async ({ station, addresses }) =>
     aboutEdge(
       site,
       station,
-      await visitEdge(network, station, addresses, (visit) => probeCanary(network, station, addresses, visit)),
+      await visitEdge(network, station, addresses, (visit) => probeCanary(network, station, addresses, visit, view)),
     ),
   );
-  const byDns = visitAll(network, site, first, (visit) => probeCanary(network, site, first, visit), others.flat());
+  const visitor = (visit: Visit): Promise<Verdict> => {
+    if (visit.fallback)
+      note(`DNS was asked through this machine's resolver, and the CA may see more: ${visit.fallback}.`);
+    return probeHost(network, site, first, visit, view, note);
+  };
+  const byDns = visitAll(network, site, first, visitor, others.flat(), () => view);
   const round = allOf(await Promise.all([byDns, ...atOwnAddresses]), "");
   return round.state === "ready" ? readyWith(true, "every address of every host answered") : round;
 }
 
-export async function probeCanary(
+/** Many a router does not let its own network call its public address. Local DNS then gives the edge's private one. */
+async function probeHost(
   network: Network,
   site: Site,
   edgeAddresses: readonly string[],
   visit: Visit,
+  view: DnsView,
+  note: (caveat: string) => void = () => {},
 ): Promise<Verdict> {
-  const { name, address, direct } = visit;
-  const reply = await network.get(address, name, CANARY_PATH);
-  if (wasCutOff(reply)) return about(name, CUT_OFF);
-  if (!("error" in reply) && stationsOf(site).some(({ marker }) => `${reply.location}${reply.body}`.includes(marker)))
-    return ready("answers");
-  const seen = "error" in reply ? reply.error : `HTTP ${reply.status} without this stack's marker`;
-  const noIpv6 = isIPv6(address) && "error" in reply && NO_IPV6_CODES.includes(reply.error);
-  const ipv6Hint = noIpv6
-    ? ` If the record is right and this machine has no IPv6, set ${edgeSetting(site, "probe")} to ipv4.`
-    : "";
-  if (!direct) {
-    const records = formatRecords(
-      dnsRecordsFor(
-        site.hosts.filter((host) => sampleOf(host) === name),
-        edgeAddresses,
-      ),
-    );
-    return progressing(
-      `${name} has the ${isIPv6(address) ? "AAAA" : "A"} record ${address}, which does not lead to this edge (${seen}); it should be ${records}`,
-      `${recordsRemedy(site.hosts, edgeAddresses)} A proxy in front must pass /.well-known/acme-challenge/ on over plain HTTP.${ipv6Hint}`,
-    );
-  }
-  if ("error" in reply) {
-    return progressing(
-      `${name}: port 80 of ${address} cannot be reached from outside the cluster (${seen}), although the edge is ready inside`,
-      `${outsideRemedy(site)}${ipv6Hint}`,
-    );
-  }
-  return progressing(
-    `${name}: ${address} answers the canary with ${seen}`,
-    "look for a redirect or a route that takes /.well-known/acme-challenge/ first, such as one on the controller's entry point.",
-  );
+  const { name, address } = visit;
+  const verdict = await probeCanary(network, site, edgeAddresses, visit, view);
+  if (verdict.state === "ready" || isPrivate(address) || !edgeAddresses.some(isPrivate)) return verdict;
+  const local = await network.resolve(name);
+  const inside = "error" in local ? undefined : local.find((one) => isPrivate(one) && edgeAddresses.includes(one));
+  if (!inside || "error" in local || local.includes(address)) return verdict;
+  // Whatever does answer at the public address is what the CA will get.
+  if (!("error" in (await network.get(address, name, "/")))) return verdict;
+  note(`Warning: ${address} cannot be reached from here, so ${name} was checked at ${inside}, which local DNS gives.`);
+  return probeCanary(network, site, edgeAddresses, { name, address: inside, direct: true }, view);
 }
 
 /** For `waitForDns: false`: whether every host leads to the edge, directly or through a proxy. */
-export function probeDns(network: Network, site: Site, edgeAddresses: readonly string[]): Promise<Verdict> {
-  return visitAll(network, site, edgeAddresses, async (visit) =>
-    // Where the edge cannot be probed, a proxy in front of it cannot be told from an unrelated server.
-    visit.direct || site.probe === false ? ready("resolves") : probeCanary(network, site, edgeAddresses, visit),
-  );
+export function probeDns(
+  network: Network,
+  site: Site,
+  edgeAddresses: readonly string[],
+  view: DnsView = dnsViewFor(undefined, edgeAddresses),
+): Promise<Verdict> {
+  // Where the edge cannot be probed, a proxy in front of it cannot be told from an unrelated server.
+  const visitor = async (visit: Visit): Promise<Verdict> =>
+    visit.direct || site.probe === false ? ready("resolves") : probeHost(network, site, edgeAddresses, visit, view);
+  return visitAll(network, site, edgeAddresses, visitor, [], () => view);
 }

@@ -10,6 +10,7 @@ import type { Attempt, Issuance } from "./issuance";
 /** An attempt that is over, and after which cert-manager waits an hour or more. */
 export interface FailedIssuance {
   readonly certificate: Live<"Certificate">;
+  readonly order?: Live<"Order">;
   /** One line for each failed host, or else the Order's or the request's reason. */
   readonly reasons: readonly string[];
   /** What the CA said in them, as codes. */
@@ -70,7 +71,7 @@ function judgeUnfinished(issuance: Issuance, probed: boolean): Verdict<FailedIss
     }
     const failures = certificate.status?.failedIssuanceAttempts ?? 1;
     const problem = parseAcmeProblem(reasons.join("\n"));
-    return readyWith({ certificate, reasons, problem, failures, failedAt, now }, "");
+    return readyWith({ certificate, order: issuance.order, reasons, problem, failures, failedAt, now }, "");
   }
   if (timeOf(request?.status?.failureTime) > 0) return progressing("cert-manager is clearing the failed attempt");
   return judgeProgress(issuance, probed);
@@ -146,7 +147,15 @@ function judgeAttempt({ challenge, solverTrouble, predecessor, warning }: Attemp
     );
   }
   const reason = warning ?? (challenge.status?.reason || `the Challenge is ${stateOf(challenge)}`);
-  if (parseChallengeReason(challenge.status?.reason) !== "self-check") return progressing(`${host}: ${reason}`);
+  const code = parseChallengeReason(challenge.status?.reason);
+  if (code === "unknown-host") {
+    return progressing(
+      `${host}: ${reason}`,
+      "the cluster's DNS does not know the host. If its record is new, a resolver remembers that it was missing, for as long as " +
+        "the zone's SOA record says. cert-manager goes on by itself after that, and the CA has not been asked yet: run pulumi up again then.",
+    );
+  }
+  if (code !== "self-check") return progressing(`${host}: ${reason}`);
   return progressing(
     `${host}: ${reason}`,
     `cert-manager's own check fails from inside the cluster${probed ? ", although the edge answered from outside" : ""}. ` +

@@ -11,6 +11,7 @@ import { ONLY_PRIVATE, passGate } from "./gate";
 import { type Issuance, readIssuance } from "./issuance";
 import { type FailedIssuance, isIssued, judgeIssuance } from "./issuance-judge";
 import { formatTime, heldBack, RETRIES_PER_RUN } from "./retry-budget";
+import { firstStep, stopAtStandingRefusal } from "./standing-refusals";
 import { challengeUnsticker } from "./unstick-challenges";
 import type { Site } from "./visits";
 
@@ -27,6 +28,7 @@ export async function issueCertificate(session: Session, task: CertificateTask, 
   for (let retries = 0; ; retries++) {
     const failure = await wait.until("the certificate", () => probeAttempt(session, task, unstick));
     if (!failure) return;
+    await stopAtStandingRefusal(session, failure, retries, command);
     const refusal = refuseRetry(failure, retries, wait.elapsed(), command);
     if (refusal) throw refusal;
     for (const reason of failure.reasons) wait.report(`Issuance failed: ${reason}`);
@@ -60,7 +62,7 @@ function refuseRetry(failure: FailedIssuance, retries: number, elapsed: string, 
     [`The certificate was not issued after ${elapsed}.`, ...failure.reasons.map((reason) => `  ${reason}`), when].join(
       "\n",
     ),
-    `deal with the cause, then run ${command} again${next ? " after that time" : ""}.`,
+    `${firstStep(failure)}, then run ${command} again${next ? " after that time" : ""}.`,
   );
 }
 

@@ -5,6 +5,7 @@ import { failed, ready, type Verdict } from "../../kube/verdict";
 import type { Issuance } from "./issuance";
 import { isIssued, isSettled, judgeIssuance } from "./issuance-judge";
 import { formatTime, heldBack } from "./retry-budget";
+import { firstStep } from "./standing-refusals";
 
 const DAY_MS = 86_400_000;
 /** A renewal over HTTP-01 takes half a minute, and over DNS-01 a few. */
@@ -28,7 +29,7 @@ export function judgeCertificate(issuance: Issuance, probed: boolean): Verdict<u
     const when = next ? ` after ${formatTime(next.at)}, because ${next.because}` : "";
     return failed(
       [`${life}, and the last attempt failed`, ...attempt.value.reasons].join("\n"),
-      `deal with the cause, then run cluster-addons retry-certificate${when}.`,
+      `${firstStep(attempt.value)}, then run cluster-addons retry-certificate${when}.`,
     );
   }
   const since = Date.parse(conditionOf(certificate, "Issuing")?.lastTransitionTime ?? "");

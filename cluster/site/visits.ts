@@ -1,4 +1,4 @@
-import { isIP, isIPv6 } from "node:net";
+import { isIPv6 } from "node:net";
 import * as z from "zod";
 import { sampleOf } from "../../config/hosts";
 import { type EdgeTarget, edgeTargetSchema } from "../../edges/descriptor";
@@ -6,6 +6,7 @@ import { refSchema } from "../../kube/object";
 import { about, allOf, CUT_OFF, progressing, ready, type Verdict } from "../../kube/verdict";
 import { dnsRecordsFor, formatRecords } from "../../plan/edge/dns-records";
 import { type Network, type Unreachable, wasCutOff } from "../wait/network";
+import { type DnsView, lookUp, lookUpEdge } from "./dns-view";
 
 /** A site on one edge. */
 const stationSchema = z.object({
@@ -49,6 +50,8 @@ export interface Visit {
   readonly address: string;
   /** False for an address that is not the edge's: a proxy in front, or somebody else. */
   readonly direct: boolean;
+  /** Why the address is from this machine's resolver, and not from the zone's own servers. */
+  readonly fallback?: string;
 }
 
 export function recordsRemedy(hosts: readonly string[], edgeAddresses: readonly string[]): string {
@@ -63,10 +66,15 @@ export async function visitEdge(
   visit: (visit: Visit) => Promise<Verdict<unknown>>,
 ): Promise<Verdict> {
   if (probe === false) return ready("");
-  const own = (await addressesBehind(network, edgeAddresses)).filter((address) => probe !== "ipv4" || !isIPv6(address));
+  const own = callable(await addressesBehind(network, edgeAddresses), probe);
   if (own.length === 0) return progressing(`${edgeAddresses.join(", ")} has no address that this machine can call yet`);
   const visits = hosts.flatMap((host) => own.map((address) => visit({ name: sampleOf(host), address, direct: true })));
   return allOf(await Promise.all(visits), "");
+}
+
+/** Follows a statement about a name's records, where that may be out of date. */
+export function resolverCaveat(fallback: string | undefined): string {
+  return fallback ? ` (the zone itself was not asked, so this may be an old answer: ${fallback})` : "";
 }
 
 /** Runs `visit` for every A and AAAA address of every host. `otherAddresses` are those of the site's other edges. */
@@ -76,22 +84,36 @@ export async function visitAll(
   edgeAddresses: readonly string[],
   visit: (visit: Visit) => Promise<Verdict<unknown>>,
   otherAddresses: readonly string[] = [],
+  viewOf: (name: string) => DnsView = () => "clients",
 ): Promise<Verdict> {
-  const own = await addressesBehind(network, [...edgeAddresses, ...otherAddresses]);
+  const view = hosts.some((host) => viewOf(sampleOf(host)) === "clients") ? "clients" : "public";
+  const own = await lookUpEdge(network, [...edgeAddresses, ...otherAddresses], view);
   const verdicts = await Promise.all(
     hosts.map(async (host): Promise<Verdict<unknown>[]> => {
       const name = sampleOf(host);
-      const addresses = await addressesToVisit(network, name, probe);
-      if (wasCutOff(addresses)) return [about(name, CUT_OFF)];
-      if ("error" in addresses)
-        return [progressing(`looking up ${name} failed: ${addresses.error}`, "check its zone's name servers.")];
-      if (addresses.length > 0)
-        return Promise.all(addresses.map((address) => visit({ name, address, direct: own.includes(address) })));
-      const records = formatRecords(dnsRecordsFor([host], edgeAddresses));
-      return [progressing(`${name} is not in DNS yet; create ${records}`, recordsRemedy(hosts, edgeAddresses))];
+      const answer = await lookUp(network, name, viewOf(name), own);
+      if (wasCutOff(answer)) return [about(name, CUT_OFF)];
+      if ("error" in answer)
+        return [progressing(`looking up ${name} failed: ${answer.error}`, "check its zone's name servers.")];
+      const { lagging, fallback } = answer;
+      const addresses = callable(answer.records, probe);
+      if (addresses.length === 0) {
+        const records = formatRecords(dnsRecordsFor([host], edgeAddresses));
+        const detail = `${name} is not in DNS yet; create ${records}${resolverCaveat(fallback)}`;
+        return [progressing(detail, recordsRemedy(hosts, edgeAddresses))];
+      }
+      if (lagging) {
+        const detail = `${name} has not reached all of its zone's name servers yet: ${lagging.join(", ")} lacks it`;
+        return [progressing(detail, "check that the zone's name servers all serve the same records.")];
+      }
+      return Promise.all(addresses.map((address) => visit({ name, address, direct: own.includes(address), fallback })));
     }),
   );
   return allOf(verdicts.flat(), "");
+}
+
+export function callable(addresses: readonly string[], probe: Site["probe"]): string[] {
+  return addresses.filter((address) => probe !== "ipv4" || !isIPv6(address));
 }
 
 export async function addressesToVisit(
@@ -99,14 +121,10 @@ export async function addressesToVisit(
   name: string,
   probe: Site["probe"],
 ): Promise<string[] | Unreachable> {
-  const answer = await network.resolve(name);
-  return "error" in answer ? answer : answer.filter((address) => probe !== "ipv4" || !isIPv6(address));
+  const answer = await lookUp(network, name, "clients", []);
+  return "error" in answer ? answer : callable(answer.records, probe);
 }
 
-/** Some clouds give a load balancer a host name. One that does not resolve yet has no addresses. */
-export async function addressesBehind(network: Network, edgeAddresses: readonly string[]): Promise<string[]> {
-  const answers = await Promise.all(
-    edgeAddresses.map((address) => (isIP(address) ? [address] : network.resolve(address))),
-  );
-  return answers.flatMap((answer) => ("error" in answer ? [] : answer));
+export function addressesBehind(network: Network, edgeAddresses: readonly string[]): Promise<string[]> {
+  return lookUpEdge(network, edgeAddresses, "clients");
 }

@@ -3,7 +3,8 @@ import * as z from "zod";
 import { nameOf, refSchema } from "../../kube/object";
 import { ABSENT, failed, type Verdict } from "../../kube/verdict";
 import { wakingController } from "../edge/wake-controller";
-import { passGate, probeGate, solvesOverHttp } from "../site/gate";
+import { probeCaa } from "../site/caa-check";
+import { passGate, probeGate } from "../site/gate";
 import { readIssuance } from "../site/issuance";
 import { type CertificateTask, issueCertificate } from "../site/issue-certificate";
 import { probeProof, proofSchema, proveHttps } from "../site/proof";
@@ -24,6 +25,7 @@ export const passGateTask = defineTask({
   status: async (session, task) => [
     { check: "the edge", verdict: await lookAtGate(session, task) },
     await lookAtCertificate(session, task),
+    ...(await caaFindings(session, task)),
   ],
   hasLiveResult: () => false,
 });
@@ -51,7 +53,7 @@ export async function lookAtGate(
   session: ReadOnlySession,
   { site, issuer }: CertificateTask,
 ): Promise<Verdict<unknown>> {
-  return probeGate(session, site, solvesOverHttp(await session.client.get(issuer)));
+  return probeGate(session, site, await session.client.get(issuer));
 }
 
 export async function lookAtCertificate({ client }: ReadOnlySession, task: CertificateTask): Promise<Finding> {
@@ -62,4 +64,11 @@ export async function lookAtCertificate({ client }: ReadOnlySession, task: Certi
   }
   const issuance = await readIssuance(client, certificate);
   return { check, verdict: judgeCertificate(issuance, task.site.probe !== false), daysLeft: daysLeft(issuance) };
+}
+
+/** A CAA record that was added later stops the renewal. Only `status` looks for it, since HTTPS works until then. */
+export async function caaFindings({ client, network }: ReadOnlySession, task: CertificateTask): Promise<Finding[]> {
+  const { hosts, part } = task.site;
+  const verdict = await probeCaa(network, hosts, await client.get(task.issuer));
+  return verdict.state === "ready" ? [] : [{ check: `the CAA records${part ? ` of ${part}` : ""}`, verdict }];
 }

@@ -1,22 +1,23 @@
 /** This machine's view of the edge: DNS, HTTP and TLS, each on a fresh connection, as a CA or a browser makes them. */
 
-import { Resolver } from "node:dns/promises";
 import http from "node:http";
 import https from "node:https";
+import { isIP, isIPv6 } from "node:net";
+import { json } from "node:stream/consumers";
 import tls from "node:tls";
-import { codeOf, messageOf } from "../../errors/failure";
+import { type Ask, type CaaRecord, type DnsOptions, lookUpInSystem, systemAsk } from "./dns-queries";
+import { beforeDeadline, sharedFor, takingTurns, timed, type Unreachable } from "./request-limits";
+import { systemClock } from "./wait";
+import { readAddresses, type ZoneResult, Zones } from "./zones";
 
-export interface Unreachable {
-  /** Node's code, such as ECONNREFUSED, or else a message. */
-  readonly error: string;
-  /** Our own deadline ended the request before it had had its usual time. */
-  readonly cutOff?: true;
-}
+export type { Unreachable };
 
 export interface HttpReply {
   readonly status: number;
   readonly location: string;
   readonly body: string;
+  /** The Strict-Transport-Security header. */
+  readonly hsts?: string;
 }
 
 export interface Handshake {
@@ -26,12 +27,34 @@ export interface Handshake {
   /** OpenSSL's code, where the chain does not verify. */
   readonly chainError?: string;
   readonly nameMatches: boolean;
+  /** The server chose HTTP/2. */
+  readonly http2?: boolean;
+}
+
+/** Where a redirect leads, if not to plain HTTP on port 80. */
+export interface Listener {
+  /** The certificate is not verified. */
+  readonly secure: boolean;
+  readonly port: 80 | 443;
+}
+
+/** An ACME server, as an issuer names it. */
+export interface AcmeServer {
+  readonly server: string;
+  /** PEM in base64. */
+  readonly caBundle?: string;
+  readonly skipTLSVerify?: boolean;
 }
 
 export interface Network {
-  /** Every A and AAAA address; none for a name that does not exist. */
+  /** Every A and AAAA address that this machine's resolver gives. It will remember a name that does not exist. */
   resolve(name: string): Promise<readonly string[] | Unreachable>;
-  get(address: string, host: string, path: string): Promise<HttpReply | Unreachable>;
+  /** The same from the zone's own name servers, where they can be asked. */
+  resolveInZone(name: string): Promise<ZoneResult<string>>;
+  /** The CAA records at exactly this name, or at its alias. */
+  caa(name: string): Promise<ZoneResult<CaaRecord>>;
+  directory(acme: AcmeServer): Promise<{ readonly document: unknown } | Unreachable>;
+  get(address: string, host: string, path: string, listener?: Listener): Promise<HttpReply | Unreachable>;
   handshake(address: string, host: string, extraRoots: readonly string[]): Promise<Handshake | Unreachable>;
   /** A HEAD request over TLS. Judging the certificate is left to `handshake`. */
   head(address: string, host: string, path: string): Promise<HttpReply | Unreachable>;
@@ -39,23 +62,17 @@ export interface Network {
 
 const LONGEST_REQUEST_MS = 5000;
 const LONGEST_BODY = 4096;
-/** A request's time starts with its turn. With more at once, our own work on the others would use that time up. */
-const MOST_AT_ONCE = 32;
+const DIRECTORY_KEPT_MS = 60_000;
+const PLAIN: Listener = { secure: false, port: 80 };
+const SECURE: Listener = { secure: true, port: 443 };
 
-let running = 0;
-const waiting: (() => void)[] = [];
+const NO_RESOLVER =
+  "no resolver answers Node on this machine, so the system's lookup was used, which also reads the hosts file";
 
-async function inTurn<T>(work: () => Promise<T>): Promise<T> {
-  if (running < MOST_AT_ONCE) running++;
-  else await new Promise<void>((start) => waiting.push(start));
-  try {
-    return await work();
-  } finally {
-    const next = waiting.shift();
-    if (next) next();
-    else running--;
-  }
-}
+const inTurn = takingTurns();
+const sharedDirectory = sharedFor<{ document: unknown } | Unreachable>(DIRECTORY_KEPT_MS, systemClock.now);
+/** All sessions of a process share what they have learnt about zones. */
+const systemZones = new Zones(systemAsk({}), systemClock.now);
 
 const contexts = new Map<string, tls.SecureContext>();
 
@@ -68,11 +85,11 @@ function trusting(extraRoots: readonly string[]): tls.SecureContext {
   return context;
 }
 
-/** Ports and name servers differ from the usual only in tests of this file. */
-export interface NetworkOptions {
+/** They differ from the usual only in tests of this file. */
+export interface NetworkOptions extends DnsOptions {
   readonly httpPort?: number;
   readonly httpsPort?: number;
-  readonly nameServers?: readonly string[];
+  readonly requestMs?: number;
 }
 
 export function wasCutOff(answer: object): boolean {
@@ -80,42 +97,68 @@ export function wasCutOff(answer: object): boolean {
 }
 
 export function systemNetwork(msLeft: () => number, options: NetworkOptions = {}): Network {
-  const { httpPort = 80, httpsPort = 443, nameServers } = options;
-  const limited = <T>(work: (signal: AbortSignal) => Promise<T>): Promise<T | Unreachable> => inTurn(() => timed(work));
-  async function timed<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T | Unreachable> {
-    const limitMs = Math.ceil(Math.max(1, Math.min(msLeft(), LONGEST_REQUEST_MS)));
-    const signal = AbortSignal.timeout(limitMs);
-    try {
-      return await work(signal);
-    } catch (error) {
-      if (!signal.aborted) return { error: codeOf(error) ?? messageOf(error) };
-      return limitMs < LONGEST_REQUEST_MS ? { error: "timed out", cutOff: true } : { error: "timed out" };
-    }
+  const { httpPort = 80, httpsPort = 443, requestMs = LONGEST_REQUEST_MS } = options;
+  const ask = systemAsk(options);
+  const zones = options.nameServers ? new Zones(ask, systemClock.now) : systemZones;
+  const limited = <T>(work: (signal: AbortSignal) => Promise<T>): Promise<T | Unreachable> =>
+    inTurn(() => timed(requestMs, msLeft(), work));
+  function request(method: string, address: string, host: string, path: string, { secure, port }: Listener) {
+    const plain = {
+      method,
+      host: address,
+      port: port === 80 ? httpPort : httpsPort,
+      path,
+      headers: { host: isIPv6(host) ? `[${host}]` : host },
+    };
+    if (!secure) return limited((signal) => send(http, { ...plain, signal }));
+    const overTls = { servername: isIP(host) ? "" : host, rejectUnauthorized: false, secureContext: trusting([]) };
+    return limited((signal) => send(https, { ...plain, ...overTls, signal }));
   }
   return {
-    resolve: (name) => limited((signal) => resolve(name, signal, nameServers)),
-    get: (address, host, path) =>
-      limited((signal) => send(http, { host: address, port: httpPort, path, headers: { host }, signal })),
-    head: (address, host, path) => {
-      const request = { method: "HEAD", host: address, port: httpsPort, path, headers: { host }, servername: host };
-      return limited((signal) => send(https, { ...request, rejectUnauthorized: false, signal }));
+    resolve: (name) => beforeDeadline(msLeft(), resolve(ask, name)),
+    resolveInZone: (name) => beforeDeadline(msLeft(), resolveInZone(zones, name)),
+    caa: (name) => beforeDeadline(msLeft(), zones.caa(name)),
+    directory: (acme) => {
+      const read = () => timed(requestMs, Infinity, (signal) => readDirectory(acme, signal));
+      return beforeDeadline(msLeft(), sharedDirectory(JSON.stringify(acme), read));
     },
+    get: (address, host, path, listener = PLAIN) => request("GET", address, host, path, listener),
+    head: (address, host, path) => request("HEAD", address, host, path, SECURE),
     handshake: (address, host, extraRoots) =>
       limited((signal) => handshake(address, httpsPort, host, extraRoots, signal)),
   };
 }
 
-/** Asks DNS itself. The system's lookup would read the hosts file and hide AAAA records, and a CA does neither. */
-async function resolve(name: string, signal: AbortSignal, nameServers?: readonly string[]): Promise<string[]> {
-  const resolver = new Resolver({ timeout: 1500 });
-  if (nameServers) resolver.setServers(nameServers);
-  signal.addEventListener("abort", () => resolver.cancel());
-  const none = (error: unknown): string[] => {
-    if (codeOf(error) === "ENODATA" || codeOf(error) === "ENOTFOUND") return [];
-    throw error;
-  };
-  const answers = await Promise.all([resolver.resolve4(name).catch(none), resolver.resolve6(name).catch(none)]);
-  return answers.flatMap((addresses) => addresses.sort());
+/** On some Windows machines, Node finds no resolver and sends its questions to 127.0.0.1, while the system's lookup works. */
+function isRefused(reply: object): boolean {
+  return "error" in reply && reply.error === "ECONNREFUSED";
+}
+
+async function resolve(ask: Ask, name: string): Promise<readonly string[] | Unreachable> {
+  const reply = await readAddresses(ask, name);
+  if (isRefused(reply)) return lookUpInSystem(name);
+  return "error" in reply ? reply : reply.records;
+}
+
+async function resolveInZone(zones: Zones, name: string): Promise<ZoneResult<string>> {
+  const answer = await zones.addresses(name);
+  if (!answer.fallback || !isRefused(answer)) return answer;
+  const records = await lookUpInSystem(name);
+  return { ...("error" in records ? records : { records }), fallback: NO_RESOLVER };
+}
+
+async function readDirectory(
+  { server, caBundle, skipTLSVerify }: AcmeServer,
+  signal: AbortSignal,
+): Promise<{ document: unknown } | Unreachable> {
+  const ca = caBundle ? Buffer.from(caBundle, "base64") : undefined;
+  const options = { ca, rejectUnauthorized: !skipTLSVerify, headers: { "user-agent": "cluster-addons" }, signal };
+  const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+    https.get(server, { ...options, agent: false }, resolve).on("error", reject);
+  });
+  if (response.statusCode === 200) return { document: await json(response) };
+  response.destroy();
+  return { error: `HTTP ${response.statusCode}` };
 }
 
 async function send(protocol: typeof http | typeof https, request: https.RequestOptions): Promise<HttpReply> {
@@ -130,7 +173,8 @@ async function send(protocol: typeof http | typeof https, request: https.Request
     body += String(chunk);
     if (body.length > LONGEST_BODY) break;
   }
-  return { status: response.statusCode ?? 0, location: response.headers.location ?? "", body };
+  const { location = "", "strict-transport-security": hsts } = response.headers;
+  return { status: response.statusCode ?? 0, location, body, ...(hsts ? { hsts } : {}) };
 }
 
 function handshake(
@@ -149,6 +193,7 @@ function handshake(
       rejectUnauthorized: false,
       checkServerIdentity: () => undefined,
       secureContext: trusting(extraRoots),
+      ALPNProtocols: ["h2", "http/1.1"],
     });
     signal.addEventListener("abort", () => socket.destroy(new Error("timed out")));
     socket.on("error", reject).on("secureConnect", () => {
@@ -158,6 +203,7 @@ function handshake(
         subject: leaf.subjectaltname ?? String(leaf.subject?.CN ?? "no name"),
         chainError: socket.authorized ? undefined : String(socket.authorizationError),
         nameMatches: tls.checkServerIdentity(host, leaf) === undefined,
+        http2: socket.alpnProtocol === "h2",
       });
       socket.destroy();
     });

@@ -35,8 +35,8 @@ describe("with one host of 13 not in DNS,", () => {
     [
       "the lookups",
       (session) => {
-        const resolve = slowAtTheEnd(session, session.network.resolve.bind(session.network));
-        session.network.resolve = async (name) => resolve(name);
+        const resolve = slowAtTheEnd(session, session.network.resolveInZone.bind(session.network));
+        session.network.resolveInZone = async (name) => resolve(name);
       },
     ],
   ])("the error names that host alone when the deadline cuts off %s", async (_, slowDown) => {
@@ -52,7 +52,7 @@ describe("with one host of 13 not in DNS,", () => {
   test("a single look that is cut off for the other hosts names that host alone", async () => {
     const session = site();
     session.network.http.set(ADDRESS, () => CUT_OFF);
-    expect((await probeGate(session, session.site, true)).detail).toMatch(/^host-7.example.test is not in DNS yet.*$/);
+    expect((await probeGate(session, session.site, ISSUER)).detail).toMatch(/^host-7.example.test is not in DNS yet.*$/);
   });
 });
 

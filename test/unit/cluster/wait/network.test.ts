@@ -111,6 +111,7 @@ describe("handshake", () => {
       fingerprint256: served.fingerprint256,
       subject: "DNS:*.example.test",
       nameMatches: true,
+      http2: false,
     });
   });
 
