@@ -2,7 +2,8 @@
 import { ANNOTATIONS } from "../config/azure/service-annotations";
 import { annotationOf, type KubeObject } from "../kube/object";
 
-const DELAY = "A role given in the last 10 minutes may not work yet: run pulumi up again.";
+const DELAY =
+  "A new role can take 10 minutes to work, and at worst an hour: run pulumi up again, or raise timeoutSeconds.";
 
 type Cause =
   | { readonly code: "no-warning" | "dns-label-taken" | "unauthorized" | "other" }
@@ -17,6 +18,10 @@ function parseWarning(warning: string): Cause {
   return subnetId || /virtualNetworks/i.test(warning)
     ? { code: "unauthorized-on-subnet", subnetId }
     : { code: "unauthorized" };
+}
+
+export function lacksRole(warning = ""): boolean {
+  return ["unauthorized", "unauthorized-on-subnet"].includes(parseWarning(warning).code);
 }
 
 export function azureRemedy(service: KubeObject, warning = ""): string | undefined {

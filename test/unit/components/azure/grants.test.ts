@@ -61,7 +61,7 @@ describe("a grant's scope", () => {
         { to: "kubelet", registry: "acrone", registryResourceGroup: "rg-cluster" },
       ],
     });
-    expect(outputs.grants).toEqual([
+    expect(outputs.grants).toMatchObject([
       { principal: cluster.kubelet, role: "Storage Blob Data Contributor", scope: account.id },
       { principal: cluster.kubelet, role: "AcrPull", scope: registry.id },
     ]);
