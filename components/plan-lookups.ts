@@ -45,13 +45,19 @@ export function chartsInCluster(settings: Settings, later: Later): () => Promise
   };
 }
 
+/** Asks once, however often the plan is made. */
 export function policiesInCluster(settings: Settings, later: Later): () => Promise<Policies> {
-  return async () => {
+  let answer: Promise<Policies> | undefined;
+  const ask = async (): Promise<Policies> => {
     const declared = settings.cluster.policies;
     const connection = declared === "none" ? undefined : await connectionOf(settings, later);
     if (!connection) return declaredPolicies(declared);
     return readCluster(connection, ({ client, wait }) =>
       wait.retry("the preflight", () => readPolicies(client, declared, warn)),
     );
+  };
+  return () => {
+    answer ??= ask();
+    return answer;
   };
 }

@@ -24,11 +24,9 @@ import { type Findings, merged } from "./findings";
 import { inspectGatewayApi } from "./gateway-api";
 import { refuseUnprotectedVolumes } from "./kept";
 import { judgeNamespaceChanges, judgeOwnership, judgeSelectors } from "./ownership";
+import { inspectPolicies } from "./policies/policies";
 import { inspectPrerequisites, inspectVersion } from "./prerequisites";
-import { judgeCapacity } from "./scheduling/capacity";
-import { plannedPods } from "./scheduling/planned-pods";
-import { readSnapshot } from "./scheduling/read-snapshot";
-import { judgeScheduling } from "./scheduling/taints-and-selectors";
+import { inspectScheduling } from "./scheduling/scheduling";
 import { inspectWrites, type PartPairs, type Writes } from "./writes";
 
 /** Long enough for an API server's restart, short enough for a preview against a stopped cluster. */
@@ -70,10 +68,10 @@ export async function preflight(
   const isLeaving = (object: KubeObject): boolean =>
     isUnplanned(object) && markedComponentOf(object) === component.name;
 
-  const [clusterId, { inspected, writes }, ...findings] = await wait.retry("the preflight", async () =>
+  const [clusterId, { inspected, writes, admission }, ...findings] = await wait.retry("the preflight", async () =>
     Promise.all([
       await clusterIdOf(client),
-      inspectParts(client, parts),
+      inspectParts(client, plan, parts),
       plan.settings.preflight ? inspectScheduling(session, plan, parts) : refusing([]),
       inspectPrerequisites(client, parts),
       inspectGatewayApi(client, plan, parts).then(refusing),
@@ -92,7 +90,7 @@ export async function preflight(
       refuseUnprotectedVolumes(client, isUnplanned).then(refusing),
     ]),
   );
-  const { refusals, warnings } = merged([...findings, ...inspected.map((part) => part.findings), writes]);
+  const { refusals, warnings } = merged([admission, ...findings, ...inspected.map((part) => part.findings), writes]);
   const ownedIf = (names: readonly string[]): string[] =>
     inspected.flatMap(({ part, existing }) => judgeOwnership(names, part, existing));
   const foreign = ownedIf(stacks);
@@ -123,21 +121,17 @@ function refusing(refusals: readonly string[]): Findings {
   return { refusals, warnings: [] };
 }
 
-async function inspectScheduling(session: ReadOnlySession, plan: Plan, parts: readonly Part[]): Promise<Findings> {
-  const planned = plannedPods(plan, parts);
-  if (planned.length === 0) return refusing([]);
-  const objects = parts.flatMap((part) => part.objects);
-  const snapshot = await readSnapshot(session, planned, objects);
-  if (snapshot) return merged([judgeScheduling(snapshot), judgeCapacity(snapshot)]);
-  return { refusals: [], warnings: ["Scheduling and capacity are not checked: this user may not list nodes."] };
-}
-
 async function inspectParts(
   client: ClusterReader,
+  plan: Plan,
   parts: readonly Part[],
-): Promise<{ inspected: InspectedPart[]; writes: Writes }> {
+): Promise<{ inspected: InspectedPart[]; writes: Writes; admission: Findings }> {
   const inspected = await Promise.all(parts.map((part) => inspectPart(client, part)));
-  return { inspected, writes: await inspectWrites(client, inspected) };
+  const [writes, admission] = await Promise.all([
+    inspectWrites(client, inspected),
+    inspectPolicies(client, plan, inspected),
+  ]);
+  return { inspected, writes, admission };
 }
 
 interface InspectedPart extends PartPairs {

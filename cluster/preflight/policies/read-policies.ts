@@ -35,6 +35,11 @@ export async function readPolicies(
   };
 }
 
+/** Where the product keeps objects of its own that belong to no add-on. AKS Automatic denies all writes to kube-system. */
+export async function systemNamespaceOf(client: ClusterReader, warn: (warning: string) => void): Promise<string> {
+  return (await readPolicies(client, undefined, warn)).managedSystem ? "kube-public" : "kube-system";
+}
+
 async function readSafeguards(client: ClusterReader): Promise<Policies["safeguards"]> {
   const enforced = (await client.list(CONSTRAINTS)).find(denies);
   return enforced && { excludedNamespaces: textsAt(enforced, "spec", "match", "excludedNamespaces") };

@@ -5,6 +5,7 @@ import { type Live, viewsOf } from "../../../kube/views";
 import { FORBIDDEN, ifAllowed } from "../../api/api-error";
 import type { ClusterReader, Query } from "../../api/client";
 import type { ReadOnlySession } from "../../wait/session";
+import { KARPENTER_POOLS } from "./node-pools";
 import { Occupancy } from "./occupancy";
 import type { PlannedPods } from "./planned-pods";
 import { preemptsBelow, withRuntimeClass } from "./pod-classes";
@@ -17,7 +18,6 @@ const NODES: Query = { apiVersion: "v1", kind: "Node" };
 const PODS: Query = { apiVersion: "v1", kind: "Pod", fieldSelector: "status.phase!=Succeeded,status.phase!=Failed" };
 const PRIORITY_CLASSES: Query = { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass" };
 const RUNTIME_CLASSES: Query = { apiVersion: "node.k8s.io/v1", kind: "RuntimeClass" };
-const KARPENTER_POOLS: Query = { apiVersion: "karpenter.sh/", kind: "NodePool" };
 /** The cluster autoscaler writes this, also where the cloud runs it out of sight. */
 const AUTOSCALER_STATUS: ObjectRef = {
   apiVersion: "v1",
@@ -26,11 +26,15 @@ const AUTOSCALER_STATUS: ObjectRef = {
   name: "cluster-autoscaler-status",
 };
 
-/** `objects` are the plan's, which may bring classes. Undefined where the user may not list nodes. */
+/**
+ * `objects` are the plan's, which may bring classes. `noNodeComes` says that no autoscaler would add a node for these pods.
+ * Undefined where the user may not list nodes.
+ */
 export async function readSnapshot(
   session: Pick<ReadOnlySession, "client" | "wait">,
   wanted: readonly PlannedPods[],
   objects: readonly KubeObject[],
+  noNodeComes = false,
 ): Promise<Snapshot | undefined> {
   const { client } = session;
   const classes = async (query: Query): Promise<KubeObject[]> => [
@@ -39,7 +43,7 @@ export async function readSnapshot(
   ];
   const [nodes, doubts, priorities, runtimes] = await Promise.all([
     ifAllowed(readNodes(client)),
-    autoscalerDoubts(client),
+    noNodeComes ? [] : autoscalerDoubts(client),
     ifAllowed(classes(PRIORITY_CLASSES)),
     wanted.some(({ spec }) => spec.runtimeClassName) ? ifAllowed(classes(RUNTIME_CLASSES)) : [],
   ]);

@@ -17,6 +17,8 @@ export interface Snapshot {
   readonly uncounted?: string;
   /** Why a pod that no node takes today may be placed all the same. Each follows "because". */
   readonly doubts: readonly string[];
+  /** The names of the NodePools of AKS's node auto-provisioning, none of which suits these pods. */
+  readonly nodePools?: readonly string[];
 }
 
 export function runningCount(pods: PlannedPods, { rooms }: Snapshot): number {

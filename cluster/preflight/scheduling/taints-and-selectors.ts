@@ -8,6 +8,7 @@ import type { Live } from "../../../kube/views";
 import { type Findings, merged, refuseUnless } from "../findings";
 import { apartWarnings } from "./apart";
 import { type Obstacle, obstacles } from "./node-fit";
+import { NODE_POOL_LABEL } from "./node-pools";
 import { type PlannedPods, placedElsewhere } from "./planned-pods";
 import { judgeRestarts } from "./restarts";
 import { doubtsAbout, runningCount, type Snapshot } from "./snapshot";
@@ -41,7 +42,7 @@ export function judgeScheduling(snapshot: Snapshot): Findings {
     const found: Stuck = {
       part: pods.part,
       why: tally(perNode.map((found) => found.map(({ words }) => words).join(", and "))),
-      fix: remedy(pods, perNode.flat(), nodes),
+      fix: nodePoolRemedy(pods, snapshot) ?? remedy(pods, perNode.flat(), nodes),
       doubts: [
         ...doubtsAbout(pods, snapshot),
         ...(isSettled(pods, snapshot) ? ["no new pod may be needed"] : []),
@@ -80,6 +81,15 @@ function tally(reasons: readonly string[]): string {
   for (const reason of reasons.toSorted()) counts.set(reason, (counts.get(reason) ?? 0) + 1);
   return indentedList(
     [...counts].map(([reason, count]) => `${count} ${count === 1 ? "node  has" : "nodes have"} ${reason}`),
+  );
+}
+
+function nodePoolRemedy(pods: PlannedPods, { nodePools = [] }: Snapshot): string | undefined {
+  if (nodePools.length === 0 || placedElsewhere(pods)) return undefined;
+  const setting = pods.placementSetting;
+  return (
+    `no NodePool (${nodePools.join(", ")}) would add a node that fits, either. Set ${setting}.pool to any, choose a NodePool ` +
+    `with the label ${NODE_POOL_LABEL} under ${setting}.nodeSelector, and tolerate its taints under ${setting}.tolerations.`
   );
 }
 
