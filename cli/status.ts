@@ -73,7 +73,8 @@ async function findingsIn({ connection, passed, objects }: InCluster): Promise<F
   const open = await sharedSessions(connection, LIMIT_SECONDS);
   try {
     const { client } = open();
-    if (guards[0]) requireSameCluster(guards[0].clusterId, await clusterIdOf(client));
+    for (const id of new Set(guards.map(({ clusterId }) => clusterId)))
+      requireSameCluster(id, await clusterIdOf(client, id));
     const checks = distinct.map(({ task, result }) => bindTask(task).status(open(), result));
     return (await Promise.all([...checks, checkObjects(client, objects, guards)])).flat();
   } catch (error) {

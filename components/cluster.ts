@@ -9,6 +9,7 @@ import { openSession, type ReadOnlySession, type Session } from "../cluster/wait
 import { travelsWithCrds } from "../kube/crds";
 import { isShared, type Owner, stackName } from "../kube/marks";
 import { identityOf, type KubeObject, refTo } from "../kube/object";
+import type { TeamPlan } from "../plan/site/team-plan";
 import { type Plan, partsOf } from "../plan/stack";
 import { type Access, readCluster } from "./access";
 import { valueIfKnown } from "./known";
@@ -19,7 +20,7 @@ import { guardRefresh, recall } from "./stack-record";
 
 /** @internal */
 export interface ClusterArgs {
-  readonly plan: Plan;
+  readonly plan: Plan | TeamPlan;
   readonly access: Access;
 }
 
@@ -62,7 +63,8 @@ export class Cluster extends pulumi.ComponentResource {
     this.firstOwner = pulumi.output(withPlainErrors(() => this.recognise(name, plan, access)));
     this.id = this.firstOwner.apply(() => pulumi.output(access.clusterId));
     if (kubeconfig === undefined) guardRefresh(name, this.context, this.id, this);
-    const claimed = this.claim(name, plan);
+    // Claims are kept in kube-system, where a team has no rights.
+    const claimed = "site" in plan ? [] : this.claim(name, plan);
     this.provider = new Provider(
       name,
       {
@@ -86,7 +88,7 @@ export class Cluster extends pulumi.ComponentResource {
   }
 
   /** Compares the cluster and the marks with what the state remembers, and returns the stack's first name. */
-  private async recognise(name: string, { owner }: Plan, { kubeconfig, cleared }: Access): Promise<Owner> {
+  private async recognise(name: string, { owner }: Plan | TeamPlan, { kubeconfig, cleared }: Access): Promise<Owner> {
     const clusterId = kubeconfig === undefined ? cleared?.clusterId : undefined;
     const record = await recall(name, { owner, clusterId }, this);
     if (clusterId && record.clusterId) requireSameCluster(record.clusterId, clusterId);

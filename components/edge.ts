@@ -26,6 +26,9 @@ export interface EdgeArgs {
   readonly staticIp?: pulumi.Output<string | undefined>;
 }
 
+/** What a site needs of an edge. */
+export type SiteEdge = Pick<Edge, "attachable" | "applied" | "revisionFor" | "marker">;
+
 /** The way in: a Gateway or an Ingress, the canary and the redirect, and the address. */
 export class Edge extends pulumi.ComponentResource {
   /** Done once routes can attach. */

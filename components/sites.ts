@@ -15,18 +15,19 @@ import { certificateRefOf, routesOf, type SitePlan } from "../plan/site/site-pla
 import { markComponent } from "../transforms/annotations";
 import type { Addon } from "./addon";
 import type { Cluster } from "./cluster";
-import type { Edge } from "./edge";
-import { KubernetesObject } from "./kubernetes-object";
+import type { SiteEdge } from "./edge";
+import type { KubernetesObject } from "./kubernetes-object";
 import { warn } from "./messages";
 import { type Applied, guardObjects } from "./object-guard";
 import { ReadinessCheck } from "./readiness-check";
 import { runnerInputs } from "./runner-command";
+import { Part } from "./site-part";
 import { endpointOf, proofOf, visitTo } from "./site-tasks";
 
 export interface SitesArgs {
   readonly cluster: Cluster;
   /** Each with the components of its edges. */
-  readonly sites: readonly { readonly plan: SitePlan; readonly edges: readonly Edge[] }[];
+  readonly sites: readonly { readonly plan: SitePlan; readonly edges: readonly SiteEdge[] }[];
   /** Those that are not a part of `https`. */
   readonly issuers: readonly IssuerPlan[];
   /** Done once cert-manager works, and each issuer exists that is not among `issuers`. */
@@ -35,25 +36,8 @@ export interface SitesArgs {
   readonly backends: readonly Addon[];
   /** What may finish before a site's failure ends the run. */
   readonly others: pulumi.Input<pulumi.Resource[]>;
-}
-
-/** The objects of one site or issuer. It has the type of `https`, so that a site of that name can be either. */
-class Part extends pulumi.ComponentResource {
-  constructor(
-    readonly prefix: string,
-    private readonly cluster: Cluster,
-    parent: pulumi.Resource,
-  ) {
-    super("cluster-addons:index:Https", prefix, {}, { parent });
-    this.registerOutputs();
-  }
-
-  apply(objects: readonly KubeObject[], dependsOn: pulumi.Input<pulumi.Resource>[]): Applied[] {
-    return objects.map((object) => ({
-      object,
-      resource: new KubernetesObject(this.prefix, this.cluster, object, { parent: this, dependsOn }),
-    }));
-  }
+  /** For a team's site: the platform's objects, which it may not read. */
+  readonly published?: readonly KubeObject[];
 }
 
 export class Sites {
@@ -120,7 +104,7 @@ export class Sites {
   }
 
   private serve(after: readonly pulumi.Resource[], objects: readonly KubernetesObject[]): ReadinessCheck {
-    const { cluster, sites, backends } = this.args;
+    const { cluster, sites, backends, published } = this.args;
     const served = sites.map(({ plan, edges }) =>
       visitTo(plan, edges).apply((site): ServedSite => {
         const { part, order, settings } = plan;
@@ -133,7 +117,9 @@ export class Sites {
         return { part, proof: proofOf(plan, site), waitForDns: settings.waitForDns, order: ordered, bought };
       }),
     );
-    const until = pulumi.all(served).apply((all): Task => ({ do: "serve-sites", sites: all }));
+    const until = pulumi
+      .all(served)
+      .apply((all): Task => ({ do: "serve-sites", sites: all, published: published && [...published] }));
     const triggers = sites.flatMap(({ plan, edges }) => [
       digestOf([plan.order?.issuer.object, plan.support, routesOf(plan)]),
       ...edges.map((edge) => edge.revisionFor(plan.name)),

@@ -9,6 +9,7 @@ import { type Entry, edgeNamesOf, edgesIn, sitesIn } from "./entries";
 import { patchSchema } from "./patches";
 import type { Problem } from "./problems";
 import type { SettingsDraft } from "./settings";
+import { teamProblems, teamsSchema } from "./teams";
 import { annotations, flag, listOf, namespacedName, objectName, port, section, shortName } from "./values";
 
 export const edgeSchema = section({
@@ -28,6 +29,7 @@ export const edgeSchema = section({
   dnsLabel: dnsLabelSchema.optional(),
   publicIp: publicIpSchema.optional(),
   allowedRouteNamespaces: listOf(shortName).optional(),
+  teams: teamsSchema.optional(),
   internal: flag.optional(),
   patches: listOf(patchSchema).default([]),
   probe: z.literal([true, false, "ipv4"], "use true, false or ipv4").default(true),
@@ -55,7 +57,11 @@ export function edgeProblems(settings: SettingsDraft): Problem[] {
     ...(isGiven(settings.edges?.[DEFAULT])
       ? [{ path: ["edges", DEFAULT], fix: "move it to edge, which is the edge called default" }]
       : []),
-    ...edges.flatMap((edge) => [...ownProblems(settings, edge), ...twinProblems(edge, edges)]),
+    ...edges.flatMap((edge) => [
+      ...ownProblems(settings, edge),
+      ...twinProblems(edge, edges),
+      ...teamProblems(settings, edge),
+    ]),
   ];
 }
 

@@ -1,8 +1,9 @@
 import * as z from "zod";
+import type { Backend } from "../edges/descriptor";
 import { DEFAULT } from "../edges/names";
 import { azureDnsSchema } from "./azure/sections";
 import { entryName } from "./entries";
-import { hostSchema } from "./hosts";
+import { hostSchema, isWildcard } from "./hosts";
 import {
   anyMap,
   anyText,
@@ -14,6 +15,7 @@ import {
   namespacedName,
   objectName,
   port,
+  seconds,
   section,
   shortName,
   textWhere,
@@ -54,6 +56,11 @@ const acmeSchema = section({
   secrets: mapOf(objectName, mapOf(secretKey, anyText)).default({}),
 });
 
+const portName = matching(
+  /^(?=.*[a-z])[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/,
+  "give a port's number with no quotes around it, or its name",
+);
+
 const routeSchema = section({
   // The type makes this optional, like `hosts` below, because edge.dnsLabel gives a default. With no label, the empty value is refused.
   host: hostSchema.prefault(""),
@@ -63,9 +70,12 @@ const routeSchema = section({
   )
     .transform((path) => path.replace(/(.)\/$/, "$1"))
     .default("/"),
-  namespace: shortName,
-  service: shortName,
-  port,
+  namespace: shortName.optional(),
+  service: shortName.optional(),
+  port: z.union([port, portName], "give a port's number from 1 to 65535, or its name").optional(),
+  redirectTo: hostSchema.refine((host) => !isWildcard(host), "give one host, not a wildcard").optional(),
+  timeoutSeconds: seconds.optional(),
+  protocol: z.enum(["http", "grpc", "websocket"], "use http, grpc or websocket").optional(),
 });
 
 export const httpsSchema = section({
@@ -95,9 +105,17 @@ export const httpsSchema = section({
   trustBundle: certificates.optional(),
   azureDns: azureDnsSchema.optional(),
   waitForDns: flag.default(true),
+  hsts: flag.optional(),
   routes: listOf(routeSchema).default([]),
 });
 
 export type HttpsSettings = z.output<typeof httpsSchema>;
 export type AcmeSettings = z.output<typeof acmeSchema>;
 export type Route = z.output<typeof routeSchema>;
+
+/** Those that lead to a Service. The settings' check has shown that each of the others is a redirect. */
+export function serviceRoutes(routes: readonly Route[]): (Route & Pick<Backend, "namespace" | "service" | "port">)[] {
+  return routes.flatMap(({ namespace, service, port, ...route }) =>
+    namespace && service && port ? [{ ...route, namespace, service, port }] : [],
+  );
+}

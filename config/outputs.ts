@@ -70,8 +70,32 @@ export interface GrantOutput {
   readonly principal: string;
   /** A built-in role's name, or any other's GUID. */
   readonly role: string;
-  /** The ID of the storage account, container or registry. */
+  /** The ID of the resource that the role is on. */
   readonly scope: string;
+  /** True once a pod has used the role, which `prove: true` asks for. Otherwise it is only assigned. */
+  readonly proved?: boolean;
+}
+
+/** What a team's `Site` needs to know of the platform, which it may not read in the cluster. */
+export interface TeamsOutput {
+  /** By edge: the hosts of each namespace, and the edge's `probe`. */
+  readonly edges: Readonly<
+    Record<string, { readonly hosts: Readonly<Record<string, readonly string[]>>; readonly probe: boolean | "ipv4" }>
+  >;
+  /** The ClusterIssuer of `https`, if it has one. */
+  readonly issuer?: {
+    readonly name: string;
+    readonly group: string;
+    readonly acme?: {
+      readonly server: string;
+      readonly challenge: "http-01" | "dns-01";
+      /** In base64, as cert-manager has it. */
+      readonly caBundle?: string;
+      /** The account's URL, which a CAA record may name. */
+      readonly account?: string;
+    };
+  };
+  readonly trustBundle?: string;
 }
 
 /** A part that the stack's settings do not ask for is absent. */
@@ -84,6 +108,7 @@ export interface StackOutputs {
   readonly edges?: Readonly<Record<string, EdgeOutput>>;
   readonly sites?: Readonly<Record<string, EndpointOutput>>;
   readonly clusterIssuer?: string;
+  readonly teams?: TeamsOutput;
   readonly identities?: Readonly<Record<string, IdentityOutput>>;
   readonly grants?: readonly GrantOutput[];
 }
@@ -116,6 +141,21 @@ const endpointSchema = z.object({
   urls: textMap,
 });
 
+const acmeSchema = z.object({
+  server: text,
+  challenge: z.enum(["http-01", "dns-01"]),
+  caBundle: text.optional(),
+  account: text.optional(),
+});
+const teamsSchema = z.object({
+  edges: z.record(
+    z.string(),
+    z.object({ hosts: z.record(z.string(), z.array(text)), probe: z.literal([true, false, "ipv4"]) }),
+  ),
+  issuer: z.object({ name: text, group: text, acme: acmeSchema.optional() }).optional(),
+  trustBundle: text.optional(),
+});
+
 /** Unknown keys are dropped, not refused: a newer stack may export more. */
 const outputsSchema: z.ZodType<StackOutputs> = z.object({
   schemaVersion: z.literal(SCHEMA_VERSION),
@@ -125,6 +165,7 @@ const outputsSchema: z.ZodType<StackOutputs> = z.object({
   edges: z.record(z.string(), edgeSchema).optional(),
   sites: z.record(z.string(), endpointSchema).optional(),
   clusterIssuer: text.optional(),
+  teams: teamsSchema.optional(),
   identities: z
     .record(
       z.string(),
@@ -138,7 +179,7 @@ const outputsSchema: z.ZodType<StackOutputs> = z.object({
       }),
     )
     .optional(),
-  grants: z.array(z.object({ principal: text, role: text, scope: text })).optional(),
+  grants: z.array(z.object({ principal: text, role: text, scope: text, proved: z.boolean().optional() })).optional(),
 });
 
 /**

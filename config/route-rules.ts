@@ -1,4 +1,6 @@
 /** The rules for a site's routes that span several keys. Paths are relative to the site. */
+import type { RouteFeature } from "../edges/descriptor";
+import { isGiven } from "./draft";
 import { edgeKindOf } from "./edge";
 import type { Entry } from "./entries";
 import { hostCovers, hostOf } from "./hosts";
@@ -9,9 +11,12 @@ import type { EdgeDrafts, SiteDraft } from "./site-rules";
 export function* routeProblems({ part, settings: site }: Entry<SiteDraft>, edges: EdgeDrafts): Generator<Problem> {
   const hosts = (site.hosts ?? []).map(hostOf);
   const taken = new Set<string>();
+  if (site.hsts) yield* hstsProblems(site, edges);
   for (const [index, route] of (site.routes ?? []).entries()) {
     if (!route) continue;
     const { namespace, path = "/" } = route;
+    for (const problem of [...targetProblems(route, site), ...featureProblems(route, edges)])
+      yield { ...problem, path: ["routes", index, ...problem.path] };
     for (const edge of edges) {
       const allowed = edge.settings?.allowedRouteNamespaces;
       if (allowed && namespace && !allowed.includes(namespace)) {
@@ -31,4 +36,62 @@ export function* routeProblems({ part, settings: site }: Entry<SiteDraft>, edges
     if (taken.has(url)) yield { path: ["routes", index], fix: `remove it: an earlier route already serves ${url}` };
     taken.add(url);
   }
+}
+
+type RouteDraft = NonNullable<NonNullable<SiteDraft["routes"]>[number]>;
+
+const BACKEND_KEYS = ["namespace", "service", "port"] as const;
+
+function* targetProblems(route: RouteDraft, site: SiteDraft): Generator<Problem> {
+  if (!isGiven(route.redirectTo)) {
+    for (const key of BACKEND_KEYS.filter((key) => !isGiven(route[key])))
+      yield { path: [key], fix: `give the Service's ${key === "service" ? "name" : key}, or set redirectTo` };
+    if (route.protocol === "grpc" && !/^\/(\w+(\.\w+)*(\/\w+)?\/?)?$/.test(route.path ?? "/"))
+      yield {
+        path: ["path"],
+        fix: "give /, a gRPC service such as /shop.Orders, or a method such as /shop.Orders/List",
+      };
+    return;
+  }
+  for (const key of ([...BACKEND_KEYS, "timeoutSeconds", "protocol"] as const).filter((key) => isGiven(route[key])))
+    yield { path: [key], fix: "remove it: a route with redirectTo reaches no Service" };
+  if (isLoop(route, site.routes ?? []))
+    yield { path: ["redirectTo"], fix: "name another host: this redirect leads back to itself" };
+}
+
+/** Follows a request for the route's own path, which each host answers with its route of the longest matching path. */
+function isLoop(start: RouteDraft, routes: readonly (RouteDraft | null)[]): boolean {
+  const prefixOf = (route: RouteDraft): string => `${route.path ?? "/"}/`.replace(/\/+$/, "/");
+  const matching = routes
+    .flatMap((route) => (route && prefixOf(start).startsWith(prefixOf(route)) ? [route] : []))
+    .sort((a, b) => prefixOf(b).length - prefixOf(a).length);
+  const seen = new Set<RouteDraft>();
+  for (let route: RouteDraft | undefined = start; route; ) {
+    if (seen.has(route)) return route === start;
+    seen.add(route);
+    const next: string | undefined = hostOf(route.redirectTo);
+    const exact: RouteDraft | undefined = next ? matching.find(({ host }) => hostOf(host) === next) : undefined;
+    route = next ? (exact ?? matching.find(({ host }) => hostCovers(hostOf(host) ?? "", next))) : undefined;
+  }
+  return false;
+}
+
+function* featureProblems(route: RouteDraft, edges: EdgeDrafts): Generator<Problem> {
+  const isGrpc = route.protocol === "grpc";
+  if (route.redirectTo) yield* lackProblems("redirect", "redirectTo", edges);
+  if (isGrpc) yield* lackProblems("grpc", "protocol", edges);
+  if (route.timeoutSeconds) yield* lackProblems(isGrpc ? "grpcTimeout" : "timeout", "timeoutSeconds", edges);
+}
+
+function* hstsProblems({ routes }: SiteDraft, edges: EdgeDrafts): Generator<Problem> {
+  if (routes !== null && !routes?.length)
+    yield { path: ["hsts"], fix: "remove it, or add routes: the header is set by the site's own routes" };
+  yield* lackProblems("hsts", "hsts", edges);
+}
+
+function lackProblems(feature: RouteFeature, key: string, edges: EdgeDrafts): Problem[] {
+  return edges.flatMap(({ part, settings }) => {
+    const reason = edgeKindOf(settings)?.routes.lacks[feature];
+    return reason ? [{ path: [key], fix: `remove it, or use another edge than ${part}: ${reason}` }] : [];
+  });
 }

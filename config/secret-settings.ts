@@ -21,7 +21,7 @@ const NAMES_A_RESOURCE = new RegExp(
     "cluster",
     "identities",
     "grants",
-    "addons\\.[^.]+\\.(namespace|dependsOn|formerly|releaseName)",
+    "addons\\.[^.]+\\.(namespace|dependsOn|formerly|identity|releaseName)",
     "((addons|edges)\\.[^.]+|edge)\\.patches\\.\\d+\\.(target|patch\\.(apiVersion|kind|metadata\\.name(space)?))",
     "(edge|edges\\.[^.]+)\\.(controller|gateway|dnsLabel|publicIp)",
     "(https|sites\\.[^.]+)\\.(hosts|edges|azureDns|reuseSecret|routes\\.\\d+\\.(host|namespace))",

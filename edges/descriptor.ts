@@ -19,6 +19,7 @@ export const KIND_KEYS = [
   "publicIp",
   "ingressAnnotations",
   "allowedRouteNamespaces",
+  "teams",
 ] as const;
 
 /** Every part is required, so that none is forgotten: `undefined` says that this kind has none. */
@@ -62,9 +63,13 @@ export interface RouteRules {
   pathProblem(path: string): string | undefined;
   /** Whether the controller refuses a second Ingress for one host and path, even for a moment. */
   readonly refusesDuplicates: boolean;
+  /** For each feature that it cannot give, the reason. */
+  readonly lacks: Readonly<Partial<Record<RouteFeature, string>>>;
 }
 
-export const ANY_ROUTE: RouteRules = { pathProblem: () => undefined, refusesDuplicates: false };
+export type RouteFeature = "redirect" | "timeout" | "grpc" | "grpcTimeout" | "hsts";
+
+export const ANY_ROUTE: RouteRules = { pathProblem: () => undefined, refusesDuplicates: false, lacks: {} };
 
 export interface ControllerPods {
   /** For messages. */
@@ -86,13 +91,19 @@ export interface EdgeInputs {
     readonly serviceAnnotations: Readonly<Record<string, string>>;
     readonly ingressAnnotations: Readonly<Record<string, string>>;
     readonly allowedRouteNamespaces?: readonly string[];
+    readonly teams?: Teams;
   };
   /** The sites on this edge. */
   readonly sites: readonly ServedSite[];
   readonly proxies: Proxies;
+  /** Given for a team's own site, whose objects all live in this namespace. */
+  readonly team?: string;
   /** Throws if cert-manager's manifest names no solver image, so call it only where a canary needs a pod. */
   canaryPod(): CanaryPod;
 }
+
+/** By namespace, the hosts that it may bring sites for. */
+export type Teams = Readonly<Record<string, readonly string[]>>;
 
 /** What the settings of the controller's add-on ask of the pods that the controller makes. */
 export interface Proxies {
@@ -120,13 +131,27 @@ export interface ServedSite {
   readonly forwardedHosts: readonly string[];
 }
 
-export interface ServiceRoute {
-  readonly host: string;
-  readonly path: string;
+export interface Backend {
   readonly namespace: string;
   readonly service: string;
-  readonly port: number;
+  /** A number or a name. */
+  readonly port: number | string;
+  /** For a name, once it has been looked up. The Gateway API takes only numbers. */
+  readonly portNumber?: number;
+  readonly protocol?: "http" | "grpc" | "websocket";
+  readonly timeoutSeconds?: number;
 }
+
+export interface EdgeRoute {
+  readonly host: string;
+  readonly path: string;
+  readonly hsts: boolean;
+  /** A Service, or the host to redirect to. */
+  readonly to: Backend | string;
+}
+
+/** How long a WebSocket may stay silent, unless its route says otherwise. */
+export const WEBSOCKET_SECONDS = 3600;
 
 export interface SiteParent {
   readonly group: string;
@@ -153,7 +178,7 @@ export interface EdgeLayout {
   readonly redirects: boolean;
   /** What answers for a site before any certificate exists: the canary, with `marker` in its reply, and the redirect. */
   hostObjects(site: ServedSite, marker: string): KubeObject[];
-  routeTo(name: string, route: ServiceRoute, site: ServedSite): KubeObject;
+  routeTo(name: string, route: EdgeRoute, site: ServedSite): KubeObject[];
   /** The HTTPS listeners that the site has to itself. None, where its routes attach as `attachment` says. */
   parentsOf(site: ServedSite): SiteParent[];
   /** cert-manager's `http01` block for this edge. */

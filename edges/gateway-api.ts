@@ -1,23 +1,27 @@
 /** Edges on the Gateway API: a Gateway of our own in any class, or a Gateway that is in the cluster already. */
 
 import { digestOf } from "../kube/digest";
-import type { Fields } from "../kube/fields";
 import { GATEWAY_API, GATEWAY_API_GROUP } from "../kube/kinds";
 import { type KubeObject, namespaceNamed, type ObjectRef, refTo } from "../kube/object";
-import { CANARY_PATH } from "./canary";
 import { CHALLENGES_PATH, SOLVER_PORT, solverServiceName } from "./challenge-forwarding";
 import {
   ANY_ROUTE,
   type EdgeInputs,
   type EdgeKind,
   type EdgeLayout,
+  type RouteRules,
   type ServedSite,
   type SiteParent,
 } from "./descriptor";
-import { gatewayListeners, inChunks, listenerFor, listenerSets } from "./listeners";
+import { forward, gatewayRoute, httpRoute, plainHttpRoutes } from "./gateway-routes";
+import { gatewayListeners, listenerFor, listenerSets } from "./listeners";
 import { EDGE_NAMESPACE, nameOnEdge, objectNameOf, suffixed } from "./names";
+import { teamPolicy } from "./team-policy";
 
-const HOSTNAMES_PER_ROUTE = 16;
+const PORTABLE_ROUTES: RouteRules = {
+  ...ANY_ROUTE,
+  lacks: { grpcTimeout: "the Gateway API has no timeout for gRPC" },
+};
 
 export const gatewayClassEdge = {
   name: "gatewayClass",
@@ -28,7 +32,7 @@ export const gatewayClassEdge = {
   service: { from: "elsewhere" },
   usesEdgeNamespace: true,
   needsHosts: undefined,
-  routes: ANY_ROUTE,
+  routes: PORTABLE_ROUTES,
   mustExist: "class",
   layout: (inputs) => gatewayOfClass(inputs.selected, inputs),
   controllerPods: () => [],
@@ -43,7 +47,7 @@ export const existingGatewayEdge = {
   service: { from: "elsewhere" },
   usesEdgeNamespace: false,
   needsHosts: undefined,
-  routes: ANY_ROUTE,
+  routes: PORTABLE_ROUTES,
   mustExist: "gateway",
   layout: (inputs) => {
     const [namespace = "", name = ""] = inputs.selected.split("/");
@@ -61,10 +65,11 @@ export function ownGateway(edge: string): ObjectRef {
 function routesOnGateway(
   namespace: string,
   name: string,
-  { name: edge, settings, sites }: EdgeInputs,
+  { name: edge, settings, sites, team }: EdgeInputs,
   ownListener: (host: string, site: ServedSite) => SiteParent | undefined = () => undefined,
 ): EdgeLayout {
   const { listeners } = settings;
+  const home = team ?? namespace;
   const parent = (sectionName: string): SiteParent => ({
     group: GATEWAY_API_GROUP,
     kind: "Gateway",
@@ -78,40 +83,30 @@ function routesOnGateway(
   };
   const hasHttps = sites.some((site) => parentsOf(site).length === 0);
   return {
-    namespace,
+    namespace: home,
     steps: [],
     class: undefined,
     target: { addressOf: { apiVersion: GATEWAY_API, kind: "Gateway", namespace, name }, httpListener: listeners.http },
     attachment: { parentRef: { name, namespace, sectionName: hasHttps ? listeners.https : listeners.http } },
     redirects: true,
     hostObjects: ({ name: site, hosts, forwardedHosts }, marker) => [
-      ...inChunks(hosts, HOSTNAMES_PER_ROUTE).map((hostnames, index) =>
-        httpRoute(namespace, `${nameOnEdge("cluster-addons", edge, site)}-http-${index + 1}`, {
-          parentRefs: [parent(listeners.http)],
-          // On Envoy Gateway, a solver's route hides every route without hostnames from its host.
-          hostnames,
-          rules: [
-            // A redirect needs no pod, and its Location carries the marker.
-            redirect({ type: "Exact", value: CANARY_PATH }, { hostname: `${marker}.invalid`, statusCode: 302 }),
-            // The solver's Exact path beats this prefix.
-            redirect({ type: "PathPrefix", value: "/" }, { scheme: "https", port: 443, statusCode: 301 }),
-          ],
-        }),
+      ...plainHttpRoutes(
+        { namespace: home, name: nameOnEdge("cluster-addons", edge, site) },
+        hosts,
+        parent(listeners.http),
+        marker,
       ),
       ...forwardedHosts.map((host) =>
         httpRoute(namespace, suffixed(solverServiceName(host), edge), {
           parentRefs: [parent(listeners.http)],
           hostnames: [host],
-          rules: [forward(CHALLENGES_PATH, solverServiceName(host), SOLVER_PORT)],
+          rules: [forward(CHALLENGES_PATH, { service: solverServiceName(host), port: SOLVER_PORT })],
         }),
       ),
     ],
-    routeTo: (routeName, route, site) =>
-      httpRoute(route.namespace, routeName, {
-        parentRefs: [ownListener(route.host, site) ?? parent(listeners.https)],
-        hostnames: [route.host],
-        rules: [forward(route.path, route.service, route.port)],
-      }),
+    routeTo: (routeName, route, site) => [
+      gatewayRoute(routeName, route, ownListener(route.host, site) ?? parent(listeners.https), home),
+    ],
     parentsOf,
     solver: (podTemplate) => ({
       gatewayHTTPRoute: { parentRefs: [parent(listeners.http)], serviceType: "ClusterIP", podTemplate },
@@ -127,7 +122,7 @@ export function gatewayOfClass(className: string, inputs: EdgeInputs): EdgeLayou
   const gatewayClass = { apiVersion: GATEWAY_API, kind: "GatewayClass", name: className };
   return {
     ...layout,
-    steps: [[namespaceNamed(EDGE_NAMESPACE)], [gateway]],
+    steps: [[namespaceNamed(EDGE_NAMESPACE), ...teamPolicy(inputs.name, inputs.settings.teams)], [gateway]],
     class: gatewayClass,
     target: { ...layout.target, addressOf: refTo(gateway), gatewayClass },
     hostObjects: (site, marker) => [...layout.hostObjects(site, marker), ...listenerSets(site, inputs)],
@@ -147,16 +142,4 @@ function gatewayObject(gatewayClassName: string, inputs: EdgeInputs): KubeObject
       ...(Object.keys(annotations).length > 0 ? { infrastructure: { annotations } } : {}),
     },
   };
-}
-
-function forward(prefix: string, name: string, port: number): Fields {
-  return { matches: [{ path: { type: "PathPrefix", value: prefix } }], backendRefs: [{ name, port }] };
-}
-
-function httpRoute(namespace: string, name: string, spec: Fields): KubeObject {
-  return { apiVersion: GATEWAY_API, kind: "HTTPRoute", metadata: { name, namespace }, spec };
-}
-
-function redirect(path: Fields, requestRedirect: Fields): Fields {
-  return { matches: [{ path }], filters: [{ type: "RequestRedirect", requestRedirect }] };
 }

@@ -4,10 +4,12 @@ import type { Fields } from "../kube/fields";
 import { type KubeObject, namespaceNamed, type ObjectRef } from "../kube/object";
 import { CANARY_PATH, CANARY_TOKEN, canaryBackend, canaryPort } from "./canary";
 import { CHALLENGES_PATH, SOLVER_PORT, solverServiceName } from "./challenge-forwarding";
-import { ANY_ROUTE, type EdgeInputs, type EdgeKind, type EdgeLayout } from "./descriptor";
+import { ANY_ROUTE, type Backend, type EdgeInputs, type EdgeKind, type EdgeLayout } from "./descriptor";
 import { DEFAULT, EDGE_NAMESPACE, nameOnEdge } from "./names";
 
 export const INGRESS = { apiVersion: "networking.k8s.io/v1", kind: "Ingress" } as const;
+
+const NO_FIELD = "an Ingress has no field for it. The controller may have an annotation, for ingressAnnotations";
 
 export const ingressClassEdge = {
   name: "ingressClass",
@@ -18,7 +20,7 @@ export const ingressClassEdge = {
   service: { from: "elsewhere" },
   usesEdgeNamespace: true,
   needsHosts: { because: "an Ingress class has no address until an Ingress uses it" },
-  routes: ANY_ROUTE,
+  routes: { ...ANY_ROUTE, lacks: { redirect: NO_FIELD, timeout: NO_FIELD, grpc: NO_FIELD, hsts: NO_FIELD } },
   mustExist: "class",
   layout: (inputs) => ingressOfClass(inputs.selected, inputs),
   controllerPods: () => [],
@@ -32,6 +34,7 @@ export function siteIngress(edge: string, site: string): ObjectRef {
 export function ingressOfClass(
   ingressClassName: string,
   { name: edge, settings, sites, canaryPod }: EdgeInputs,
+  annotationsFor: (backend: Backend) => Fields = () => ({}),
 ): EdgeLayout {
   const ingress = (namespace: string, name: string, spec: Fields, annotations: Fields = {}): KubeObject => ({
     ...INGRESS,
@@ -66,15 +69,11 @@ export function ingressOfClass(
         }),
       ];
     },
-    routeTo: (name, route) =>
-      ingress(
-        route.namespace,
-        name,
-        {
-          rules: [rule(route.host, [pathTo(route.path, "Prefix", route.service, route.port)])],
-        },
-        settings.ingressAnnotations,
-      ),
+    routeTo: (name, { host, path, to }) => {
+      if (typeof to === "string") throw new TypeError("A redirect passed the settings' check on an Ingress edge.");
+      const rules = [rule(host, [pathTo(path, "Prefix", to.service, to.port)])];
+      return [ingress(to.namespace, name, { rules }, { ...settings.ingressAnnotations, ...annotationsFor(to) })];
+    },
     parentsOf: () => [],
     solver: (podTemplate) => ({ ingress: { ingressClassName, serviceType: "ClusterIP", podTemplate } }),
   };
@@ -84,6 +83,10 @@ function rule(host: string, paths: readonly Fields[]): Fields {
   return { host, http: { paths } };
 }
 
-function pathTo(path: string, pathType: string, name: string, number: number): Fields {
-  return { path, pathType, backend: { service: { name, port: { number } } } };
+function pathTo(path: string, pathType: string, name: string, port: Backend["port"]): Fields {
+  return {
+    path,
+    pathType,
+    backend: { service: { name, port: typeof port === "number" ? { number: port } : { name: port } } },
+  };
 }

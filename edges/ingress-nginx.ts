@@ -1,5 +1,5 @@
 import { ingressNginx, NGINX_CLASS, NGINX_SERVICE } from "../addons/ingress-nginx";
-import type { EdgeKind } from "./descriptor";
+import { type Backend, type EdgeKind, WEBSOCKET_SECONDS } from "./descriptor";
 import { ingressOfClass } from "./ingress-api";
 
 export const ingressNginxEdge = {
@@ -14,10 +14,12 @@ export const ingressNginxEdge = {
   routes: {
     pathProblem: (path) => (path.includes("~") ? "use a path with no ~, which ingress-nginx refuses" : undefined),
     refusesDuplicates: true,
+    // It sends the HSTS header by itself.
+    lacks: { redirect: "ingress-nginx refuses a redirect that keeps the request's path" },
   },
   mustExist: "nothing",
   layout: (inputs) => ({
-    ...ingressOfClass(NGINX_CLASS, inputs),
+    ...ingressOfClass(NGINX_CLASS, inputs, annotationsFor),
     // An Ingress's status lags the Service's by up to a minute.
     target: {
       addressOf: NGINX_SERVICE,
@@ -28,3 +30,14 @@ export const ingressNginxEdge = {
   // The controller's own pods carry the traffic.
   controllerPods: () => [],
 } as const satisfies EdgeKind;
+
+function annotationsFor({ protocol, timeoutSeconds }: Backend): Record<string, string> {
+  const seconds = timeoutSeconds ?? (protocol === "websocket" ? WEBSOCKET_SECONDS : undefined);
+  return {
+    ...(protocol === "grpc" && { "nginx.ingress.kubernetes.io/backend-protocol": "GRPC" }),
+    ...(seconds && {
+      "nginx.ingress.kubernetes.io/proxy-read-timeout": String(seconds),
+      "nginx.ingress.kubernetes.io/proxy-send-timeout": String(seconds),
+    }),
+  };
+}

@@ -16,11 +16,12 @@ const MOST_LISTENERS = 64;
 /** The part of the Gateway's spec that says who listens. */
 export function gatewayListeners(inputs: EdgeInputs): Fields {
   const { name, settings, sites, proxies } = inputs;
+  const teams = Object.keys(settings.teams ?? {}).sort();
   const http = {
     name: settings.listeners.http,
     protocol: "HTTP",
     port: settings.ports.http,
-    allowedRoutes: allowedRoutes(inputs),
+    allowedRoutes: allowedRoutes(inputs, teams),
   };
   const named = sites.filter((site) => site.name !== DEFAULT);
   const listeners = [
@@ -39,6 +40,14 @@ export function gatewayListeners(inputs: EdgeInputs): Fields {
       "use Envoy Gateway v1.9 or later, whose ListenerSets have no such limit, or put some sites on another edge, or some hosts under https.",
     );
   }
+  if (teams.length > 0 && !proxies.servesListenerSets) {
+    throw new Failure(
+      "bad-input",
+      `The edge ${name} has teams, whose sites need ListenerSets, and its Envoy Gateway does not serve those.`,
+      "use Envoy Gateway v1.9 or later, or remove teams.",
+    );
+  }
+  if (teams.length > 0) return { listeners, allowedListeners: oursAnd(teams) };
   const hasSets = proxies.servesListenerSets && named.length > 0;
   return { listeners, ...(hasSets && { allowedListeners: { namespaces: { from: "Same" } } }) };
 }
@@ -48,7 +57,7 @@ export function listenerSets(site: ServedSite, inputs: EdgeInputs): KubeObject[]
   return inChunks(site.hosts, MOST_LISTENERS).map((hosts, index) => ({
     apiVersion: GATEWAY_API,
     kind: "ListenerSet",
-    metadata: { name: setName(site, inputs, index), namespace: EDGE_NAMESPACE },
+    metadata: { name: setName(site, inputs, index), namespace: inputs.team ?? EDGE_NAMESPACE },
     spec: {
       parentRef: {
         group: GATEWAY_API_GROUP,
@@ -67,7 +76,7 @@ export function listenerFor(name: string, site: ServedSite, inputs: EdgeInputs):
     ? name
     : site.hosts.find((wildcard) => wildcard === name.replace(/^[^.]+/, "*"));
   if (site.name === DEFAULT || host === undefined) return undefined;
-  const common = { group: GATEWAY_API_GROUP, namespace: EDGE_NAMESPACE };
+  const common = { group: GATEWAY_API_GROUP, namespace: inputs.team ?? EDGE_NAMESPACE };
   return inputs.proxies.servesListenerSets
     ? {
         ...common,
@@ -97,12 +106,20 @@ function hostListener(hostname: string, site: ServedSite, inputs: EdgeInputs): F
 
 function httpsListener(name: string, { secretName }: ServedSite, inputs: EdgeInputs): Fields {
   const tls = { mode: "Terminate", certificateRefs: [{ kind: "Secret", name: secretName }] };
-  return { name, protocol: "HTTPS", port: inputs.settings.ports.https, allowedRoutes: allowedRoutes(inputs), tls };
+  const allowed = inputs.team ? { namespaces: { from: "Same" } } : allowedRoutes(inputs);
+  return { name, protocol: "HTTPS", port: inputs.settings.ports.https, allowedRoutes: allowed, tls };
 }
 
-function allowedRoutes({ settings: { allowedRouteNamespaces: allowed } }: EdgeInputs): Fields {
-  if (!allowed) return { namespaces: { from: "All" } };
-  const values = [...new Set([EDGE_NAMESPACE, ...allowed])];
+/** A team's canary and its solver's route attach to the HTTP listener. */
+function allowedRoutes(
+  { settings: { allowedRouteNamespaces: allowed } }: EdgeInputs,
+  teams: readonly string[] = [],
+): Fields {
+  return allowed ? oursAnd([...allowed, ...teams]) : { namespaces: { from: "All" } };
+}
+
+function oursAnd(namespaces: readonly string[]): Fields {
+  const values = [...new Set([EDGE_NAMESPACE, ...namespaces])];
   const selector = { matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "In", values }] };
   return { namespaces: { from: "Selector", selector } };
 }

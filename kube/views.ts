@@ -82,6 +82,7 @@ interface Shapes {
   Gateway: Gateway;
   GatewayClass: Custom<object, object>;
   HTTPRoute: HttpRoute;
+  GRPCRoute: HttpRoute;
   Issuer: Issuer;
   ClusterIssuer: Issuer;
   Certificate: Certificate;
@@ -114,6 +115,7 @@ const GROUPS: Record<Kind, string> = {
   Gateway: "gateway.networking.k8s.io",
   GatewayClass: "gateway.networking.k8s.io",
   HTTPRoute: "gateway.networking.k8s.io",
+  GRPCRoute: "gateway.networking.k8s.io",
   Issuer: "cert-manager.io",
   ClusterIssuer: "cert-manager.io",
   Certificate: "cert-manager.io",

@@ -7,11 +7,23 @@ import type { ClusterReader } from "./client";
 /** Set to a cluster's ID for one run, it moves a stack to that cluster. */
 export const NEW_CLUSTER_VARIABLE = "CLUSTER_ADDONS_NEW_CLUSTER";
 
-/** The UID of kube-system. It outlives a new address or CA, and differs for a cluster that was made again. */
-export async function clusterIdOf(client: ClusterReader): Promise<string> {
-  const id = textAt(await client.get(refTo(namespaceNamed("kube-system"))), "metadata", "uid");
-  if (id) return id;
-  throw new Failure("cannot-check", "The server has no kube-system namespace.", "check the context's server address.");
+/**
+ * The UID of kube-system. It outlives a new address or CA, and differs for a cluster that was made again.
+ * A team may read only its own namespace, so its ID is `<namespace>/<UID>`. `like` is an ID of the form that is wanted.
+ */
+export async function clusterIdOf(client: ClusterReader, like = ""): Promise<string> {
+  const namespace = namespaceIn(like);
+  const uid = textAt(await client.get(refTo(namespaceNamed(namespace ?? "kube-system"))), "metadata", "uid");
+  if (uid) return namespace ? `${namespace}/${uid}` : uid;
+  throw new Failure(
+    "cannot-check",
+    `The server has no ${namespace ?? "kube-system"} namespace.`,
+    `check the context's server address${namespace ? ", or have the namespace created" : ""}.`,
+  );
+}
+
+function namespaceIn(clusterId: string): string | undefined {
+  return /^(.+)\//.exec(clusterId)?.[1];
 }
 
 export function isAcceptedAsNew(clusterId: string): boolean {
@@ -20,6 +32,13 @@ export function isAcceptedAsNew(clusterId: string): boolean {
 
 export function requireSameCluster(recorded: string, found: string): void {
   if (recorded === found || isAcceptedAsNew(found)) return;
+  if (namespaceIn(recorded) !== namespaceIn(found)) {
+    throw new Failure(
+      "bad-input",
+      `A Site cannot move from the namespace ${namespaceIn(recorded)} to ${namespaceIn(found)}. Nothing was changed.`,
+      "take two steps, between which it serves nothing: remove the Site and run pulumi up, then add it again.",
+    );
+  }
   throw new Failure(
     "bad-input",
     "The kubeconfig's context leads to another cluster than this stack's. Nothing was changed there.\n" +

@@ -10,6 +10,7 @@ import { probeAddress, probeAttached } from "../edge/probes";
 import type { Handshake, HttpReply, Unreachable } from "../wait/network";
 import type { ReadOnlySession } from "../wait/session";
 import { awaitBackends, backendSchema, compareEdges } from "./backends";
+import { probeFeatures, routeFeatureSchema } from "./route-features";
 import { aboutEdge, probeStations } from "./stations";
 import { edgeSetting, type Site, siteSchema, type Visit, visitAll, visitEdge } from "./visits";
 
@@ -18,6 +19,8 @@ export const proofSchema = z.object({
   secret: refSchema,
   routes: z.array(refSchema),
   backends: z.array(backendSchema),
+  /** Of the routes that have any. */
+  features: z.array(routeFeatureSchema).optional(),
   trustBundle: z.string().optional(),
   /** `issuer`: also trust the CA that the user's own issuer put in the Secret. `none`: staging, whose roots nobody trusts. */
   trust: z.enum(["public", "issuer", "none"]),
@@ -102,6 +105,8 @@ export async function probeProof({ client, network }: ReadOnlySession, proof: Pr
   if (verdict.state !== "ready") return verdict;
   const alike = await compareEdges(network, edges.value, proof.backends);
   if (alike.state !== "ready") return alike;
+  const features = await probeFeatures(network, edges.value, proof.features ?? []);
+  if (features.state !== "ready") return features;
   const verified = !caveats.has("untrusted-staging");
   const summary = verified
     ? "the chain and the name verify for every host"

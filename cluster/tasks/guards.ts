@@ -52,7 +52,7 @@ export const reportDriftTask = defineTask({
 });
 
 async function requireCluster({ client, wait }: Session, clusterId: string): Promise<void> {
-  requireSameCluster(clusterId, await wait.retry("the cluster's ID", () => clusterIdOf(client)));
+  requireSameCluster(clusterId, await wait.retry("the cluster's ID", () => clusterIdOf(client, clusterId)));
 }
 
 async function guardDeletion(session: Session, guard: DeletionGuard): Promise<void> {
@@ -64,7 +64,7 @@ async function guardDeletion(session: Session, guard: DeletionGuard): Promise<vo
       `The owners are not checked, since the kubeconfig in the state no longer works: ${stale.message}`,
     );
   }
-  const found = await wait.retry("the cluster's ID", () => clusterIdOf(client));
+  const found = await wait.retry("the cluster's ID", () => clusterIdOf(client, guard.clusterId));
   requireSameCluster(guard.clusterId, found);
   requireNoMoveFrom(found);
   const live = await wait.retry("the objects' owners", () => getAll(client, guard.objects));

@@ -12,6 +12,7 @@ import { clusterIdOf, requireSameCluster } from "../api/identity";
 import { loginFault } from "../api/login";
 import { sharingReads } from "../api/shared-reads";
 import { sharedWaking } from "../edge/wake-controller";
+import { publishedSchema, withPublished } from "../site/published";
 import {
   lookAtSite,
   type Outcome,
@@ -39,11 +40,11 @@ export type Outcomes = z.output<typeof outcomesSchema>;
 /** It passes even where a site fails, so that Pulumi goes on to store the others. `report-sites` then fails the run. */
 export const serveSitesTask = defineTask({
   role: "check",
-  schema: z.object({ do: z.literal("serve-sites"), sites: z.array(servedSiteSchema) }),
-  run: (session, { sites }) => serveSites(session, sites),
-  look: (session, { sites }) => lookAtSites(sharing(session), sites),
-  status: async (session, { sites }) => {
-    const shared = sharing(session);
+  schema: z.object({ do: z.literal("serve-sites"), sites: z.array(servedSiteSchema), published: publishedSchema }),
+  run: (session, { sites, published }) => serveSites(withPublished(session, published), sites),
+  look: (session, { sites, published }) => lookAtSites(sharing(withPublished(session, published)), sites),
+  status: async (session, { sites, published }) => {
+    const shared = sharing(withPublished(session, published));
     return (await Promise.all(sites.map((site) => siteFindings(shared, site)))).flat();
   },
   // A site that failed may have mended itself since, and one that may be pending may have become so.
@@ -124,7 +125,7 @@ async function dropCertificates(session: Session, task: z.output<typeof dropSche
     return wait.report(
       `Certificates are not looked for, since the kubeconfig in the state no longer works: ${stale.message}`,
     );
-  requireSameCluster(task.clusterId, await wait.retry("the cluster's ID", () => clusterIdOf(client)));
+  requireSameCluster(task.clusterId, await wait.retry("the cluster's ID", () => clusterIdOf(client, task.clusterId)));
   await wait.retry("the Certificates", async () => {
     for (const live of await getAll(client, task.certificates)) {
       if (live && markedStackOf(live) === task.stack && markedComponentOf(live) === task.component)

@@ -2,6 +2,7 @@ import { certManager } from "../../addons/cert-manager";
 import { solvesInAzure } from "../../config/azure/rules";
 import { type AcmeSettings, LETS_ENCRYPT } from "../../config/https";
 import { DEFAULT, objectNameOf } from "../../edges/names";
+import { EDGE_LABEL, hasTeams } from "../../edges/team-policy";
 import { Failure } from "../../errors/failure";
 import { digestOf, sha256 } from "../../kube/digest";
 import { type Fields, fieldsAt, mergeAt } from "../../kube/fields";
@@ -11,7 +12,7 @@ import type { KubeObject, ObjectRef } from "../../kube/object";
 import { claim, leaveWaitingToChecks } from "../../transforms/annotations";
 import { type Placement, placePodSpec } from "../../transforms/placement";
 import type { EdgePlan } from "../edge/edge-plan";
-import { type IssuerEntry, named, type SiteEntry } from "../entries";
+import { type Entries, type IssuerEntry, named, type SiteEntry } from "../entries";
 
 const CERT_MANAGER_GROUP = "cert-manager.io";
 
@@ -78,6 +79,14 @@ export function solvesByHttp({ settings }: SiteEntry): boolean {
   return settings.acme !== undefined && settings.acme.dns01 === undefined && !solvesInAzure(settings);
 }
 
+/** Whether teams' certificates, which the issuer of `https` issues, need cert-manager's Gateway support. */
+export function solvesForTeams({ edges, sites }: Entries): boolean {
+  return (
+    edges.some(({ settings }) => hasTeams(settings.teams)) &&
+    sites.some((site) => site.name === DEFAULT && solvesByHttp(site))
+  );
+}
+
 /** Where cert-manager solves DNS-01 in Azure, `withAzureSolver` completes the solver later. */
 function solversOf(
   site: SiteEntry,
@@ -96,9 +105,13 @@ function solversOf(
   const others = [...new Set(users.map(solvingEdgeOf))].filter((edge) => edge !== solvingEdgeOf(site));
   const hostsOn = (edge: string): string[] =>
     users.filter((user) => solvingEdgeOf(user) === edge).flatMap(({ settings }) => settings.hosts);
+  const ofTeams = edges.filter(
+    ({ name, settings }) => site.name === DEFAULT && hasTeams(settings.teams) && name !== solvingEdgeOf(site),
+  );
   return [
     { http01: through(solvingEdgeOf(site)) },
     ...others.map((edge) => ({ selector: { dnsNames: hostsOn(edge) }, http01: through(edge) })),
+    ...ofTeams.map(({ name }) => ({ selector: { matchLabels: { [EDGE_LABEL]: name } }, http01: through(name) })),
   ];
 }
 

@@ -1,6 +1,7 @@
 import { cloudappLabelOf } from "../../config/azure/cloudapp";
-import type { Route } from "../../config/https";
+import { serviceRoutes } from "../../config/https";
 import { solverService } from "../../edges/challenge-forwarding";
+import type { EdgeRoute } from "../../edges/descriptor";
 import { DEFAULT, objectNameOf, suffixed } from "../../edges/names";
 import { digestOf } from "../../kube/digest";
 import { CERT_MANAGER_API } from "../../kube/kinds";
@@ -11,6 +12,7 @@ import { type EdgePlan, servedSite } from "../edge/edge-plan";
 import { named, type SiteEntry } from "../entries";
 import { namespacesFor } from "../namespaces";
 import { type IssuerPlan, solvingEdgeOf } from "./issuer";
+import type { PortLookup } from "./named-ports";
 
 /** How a site gets its certificate from an issuer. */
 export interface Order {
@@ -35,6 +37,7 @@ export interface SitePlan extends Omit<SiteEntry, "issuer"> {
   readonly routeNamespaces: readonly KubeObject[];
   /** What its edges need beside the routes. */
   readonly support: readonly KubeObject[];
+  readonly routes: readonly EdgeRoute[];
   routesOn(edge: EdgePlan): KubeObject[];
 }
 
@@ -43,10 +46,16 @@ export function planSite(
   allEdges: readonly EdgePlan[],
   issuers: readonly IssuerPlan[],
   owner: Owner,
+  portNumberOf: PortLookup = () => undefined,
 ): SitePlan {
   const finish = (object: KubeObject): KubeObject => claim(leaveWaitingToChecks(object), owner, entry.part);
   const { issuer, ...site } = entry;
-  const { routes, secretName } = entry.settings;
+  const { secretName, hsts = false } = entry.settings;
+  const routes = entry.settings.routes.map((route): EdgeRoute => {
+    const [backend] = serviceRoutes([route]);
+    const to = backend ? { ...backend, portNumber: portNumberOf(backend) } : (route.redirectTo ?? "");
+    return { host: route.host, path: route.path, hsts, to };
+  });
   const edge = named(allEdges, solvingEdgeOf(entry));
   const { namespace } = edge.layout;
   const served = servedSite(entry);
@@ -61,12 +70,15 @@ export function planSite(
     boughtFrom: location === undefined ? given && refTo(given) : secretAt(location),
     secret: secretAt(`${namespace}/${secretName}`),
     // A route lives beside its Service, and the app may be deployed only after this stack.
-    routeNamespaces: namespacesFor(routes.map(({ namespace }) => namespace)).map(finish),
+    routeNamespaces: namespacesFor(serviceRoutes(entry.settings.routes).map(({ namespace }) => namespace)).map(finish),
     support: [...served.forwardedHosts.map((host) => solverService(host, namespace)), ...(given ? [given] : [])].map(
       finish,
     ),
+    routes,
     routesOn: ({ name, layout }) =>
-      routes.map((route) => finish(layout.routeTo(suffixed(routeName(route, entry.name), name), route, served))),
+      routes.flatMap((route) =>
+        layout.routeTo(suffixed(routeName(route, entry.name), name), route, served).map(finish),
+      ),
   };
 }
 
@@ -111,7 +123,7 @@ function secretAt(location: string): ObjectRef {
 }
 
 /** Named after what it serves, so that a new backend is an update and the order of routes does not matter. */
-function routeName({ host: fullHost, path }: Route, site: string): string {
+function routeName({ host: fullHost, path }: EdgeRoute, site: string): string {
   // The region in a cloudapp name is not known to the first preview of a new cluster.
   const host = cloudappLabelOf(fullHost) ?? fullHost;
   const digest = digestOf(site === DEFAULT ? [host, path] : [host, path, site]);
