@@ -6,6 +6,7 @@ import { readPolicies } from "../cluster/preflight/policies/read-policies";
 import { PREFLIGHT_SECONDS } from "../cluster/preflight/preflight";
 import { sharedSessions } from "../cluster/wait/session";
 import type { Settings } from "../config/settings";
+import { type KubeObject, nameOf, type ObjectRef } from "../kube/object";
 import { type ChartCluster, emptyCluster } from "../plan/chart/chart-cluster";
 import type { ScopeLookup } from "../plan/scopes";
 import { readCluster } from "./access";
@@ -31,6 +32,14 @@ export function scopesInCluster(settings: Settings, later: Later): ScopeLookup {
       wait.retry("the cluster's kinds", () => Promise.all(objects.map((object) => client.isNamespaced(object)))),
     );
     return objects.filter((_, index) => namespaced[index] === false);
+  };
+}
+
+/** Gives nothing in a preview that does not know the cluster yet. */
+export function objectInCluster(settings: Settings, later: Later): (ref: ObjectRef) => Promise<KubeObject | undefined> {
+  return async (ref) => {
+    const connection = await connectionOf(settings, later);
+    return connection && readCluster(connection, ({ client, wait }) => wait.retry(nameOf(ref), () => client.get(ref)));
   };
 }
 

@@ -24,7 +24,8 @@ import { withServiceLbTolerations } from "./edge/service-lb-tolerations";
 import { type Entries, entriesOf, named } from "./entries";
 import { addonNamespaces, broughtNamespaces } from "./namespaces";
 import { type ScopeLookup, withScopes } from "./scopes";
-import { type IssuerPlan, issuerObjects, planIssuer, solvesByHttp, solvingEdgeOf } from "./site/issuer";
+import { type IssuerPlan, issuerObjects, planIssuer, solvesByHttp, solvesForTeams, solvingEdgeOf } from "./site/issuer";
+import { portLookup, servicesWithNamedPorts } from "./site/named-ports";
 import { planSite, type SitePlan, siteObjects } from "./site/site-plan";
 
 export interface Plan {
@@ -66,7 +67,9 @@ export async function loadPlan(
     ? await loadCharts(entries.filter(isChart), others, { ...context, cluster: await openCluster() })
     : [];
   const loaded = names.map((name) => named([...plain, ...charts], name));
-  return planStack(settings, owner, await withScopes(loaded, scopes), await readPolicies());
+  const wanted = servicesWithNamedPorts(entriesOf(settings).sites);
+  const services = wanted.length > 0 ? await (await openCluster()).liveObjects(wanted) : [];
+  return planStack(settings, owner, await withScopes(loaded, scopes), await readPolicies(), services);
 }
 
 async function loadPlain({ name, settings }: NamedSettings, store: Store): Promise<LoadedAddon> {
@@ -79,6 +82,7 @@ export function planStack(
   owner: Owner,
   loaded: readonly LoadedAddon[],
   policies = declaredPolicies(settings.cluster.policies),
+  liveServices: readonly KubeObject[] = [],
 ): Plan {
   const given = entriesOf(settings);
   const entries = { ...given, edges: given.edges.map((edge) => withServiceLbTolerations(edge, settings)) };
@@ -94,7 +98,8 @@ export function planStack(
   const edges = entries.edges.map((edge) => fitEdge(planEdge(edge, entries.sites, settings, addons, owner), policies));
   const solverPlacement = addons.find(({ name }) => name === certManager.name)?.placement ?? settings.placement;
   const issuers = entries.issuers.map((issuer) => planIssuer(issuer, entries.sites, edges, solverPlacement, owner));
-  const sites = entries.sites.map((site) => planSite(site, edges, issuers, owner));
+  const portNumberOf = portLookup(addons, liveServices);
+  const sites = entries.sites.map((site) => planSite(site, edges, issuers, owner, portNumberOf));
   const warnings = [...addons.flatMap((addon) => addon.warnings), ...edges.flatMap(edgeWarnings)];
   const plan = { settings, owner, addons, gatewayApiFrom, needs, policies, edges, issuers, sites, warnings };
   refuseDuplicates(partsOf(plan));
@@ -153,7 +158,8 @@ export function addonsWith({ addons }: Plan, kind: string, name: string | undefi
     .map((addon) => addon.name);
 }
 
-function needsOf({ addons }: Settings, { edges, issuers, sites }: Entries): Needs {
+function needsOf({ addons }: Settings, entries: Entries): Needs {
+  const { edges, issuers, sites } = entries;
   const throughGateway = sites.some(
     (site) =>
       site.issuer &&
@@ -163,7 +169,7 @@ function needsOf({ addons }: Settings, { edges, issuers, sites }: Entries): Need
   const entry = addons[certManager.name];
   const asked = typeof entry === "object" && entry.gatewayApi === true;
   return {
-    gatewayApi: asked || throughGateway,
+    gatewayApi: asked || throughGateway || solvesForTeams(entries),
     workloadIdentity: sites.some(({ settings }) => solvesInAzure(settings)),
     serviceAnnotations: edges.find(({ kind }) => kind.service.from === "manifest")?.settings.serviceAnnotations ?? {},
   };

@@ -17,6 +17,7 @@ import { inspectCertificates } from "./certificate";
 import { crdChangeWarnings } from "./crd-changes";
 import { decideCrds } from "./crds";
 import { inspectDeletions } from "./deletions";
+import { inspectEdgeAddresses } from "./edge-addresses";
 import { inspectEdges } from "./edge-changes";
 import { inspectEdgeExits } from "./edge-exits";
 import { inspectExisting } from "./existing";
@@ -26,7 +27,9 @@ import { refuseUnprotectedVolumes } from "./kept";
 import { judgeNamespaceChanges, judgeOwnership, judgeSelectors } from "./ownership";
 import { inspectPolicies } from "./policies/policies";
 import { inspectPrerequisites, inspectVersion } from "./prerequisites";
+import { inspectRoutes } from "./routes";
 import { inspectScheduling } from "./scheduling/scheduling";
+import { inspectTeams } from "./teams";
 import { inspectWrites, type PartPairs, type Writes } from "./writes";
 
 /** Long enough for an API server's restart, short enough for a preview against a stopped cluster. */
@@ -78,6 +81,7 @@ export async function preflight(
       inspectVersion(client, plan.addons).then(refusing),
       inspectExisting(client, plan).then(refusing),
       inspectEdges(client, plan).then(refusing),
+      allowing("What the platform makes of an edge's address", inspectEdgeAddresses(session, plan)),
       inspectCertificates(client, plan.sites).then(refusing),
       inspectBought(
         client,
@@ -85,6 +89,8 @@ export async function preflight(
         parts.slice(0, plan.addons.length).flatMap((part) => part.objects),
       ),
       allowing("Who still needs an edge", inspectEdgeExits(session, { plan, planned, isOurs, isLeaving })),
+      inspectRoutes(client, plan.sites),
+      allowing("What teams have claimed", inspectTeams(client, plan.edges, stacks)),
       inspectDeletions(client, plan, objects, isLeaving),
       // The first release did not mark its components.
       refuseUnprotectedVolumes(client, isUnplanned).then(refusing),
