@@ -14,6 +14,7 @@ import {
   type EdgeTarget,
   type Proxies,
 } from "./descriptor";
+import { withEnvoyTimeouts } from "./envoy-routes";
 import { gatewayOfClass } from "./gateway-api";
 import { EDGE_NAMESPACE, objectNameOf } from "./names";
 
@@ -25,7 +26,7 @@ const SHUTDOWN_MANAGER = { requests: { cpu: "10m", memory: "32Mi" } };
 export const envoyGatewayEdge = {
   name: "envoy-gateway",
   selectedBy: "controller",
-  keys: ["patches", "serviceAnnotations", "dnsLabel", "publicIp", "allowedRouteNamespaces"],
+  keys: ["patches", "serviceAnnotations", "dnsLabel", "publicIp", "allowedRouteNamespaces", "teams"],
   addon: envoyGateway,
   solvesThrough: "gateway",
   service: { from: "controller" },
@@ -86,6 +87,7 @@ function layout(inputs: EdgeInputs): EdgeLayout {
   return {
     ...edge,
     steps: [[proxy], [gatewayClass], ...edge.steps],
+    routeTo: withEnvoyTimeouts(edge.routeTo),
     target: { ...edge.target, proxy: { namespace, labelSelector }, ...(proxies.ownController && { controller }) },
   };
 }

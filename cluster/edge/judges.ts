@@ -73,7 +73,11 @@ export function judgeHttpListener(gateway: Live<"Gateway"> | undefined, name: st
 }
 
 /** Whether the Gateway has accepted the route, on `listener` if one is named. The route's backends are not judged. */
-export function judgeRoute(route: Live<"HTTPRoute"> | undefined, gateway: ObjectRef, listener?: string): Verdict {
+export function judgeRoute(
+  route: Live<"HTTPRoute" | "GRPCRoute"> | undefined,
+  gateway: ObjectRef,
+  listener?: string,
+): Verdict {
   if (!route) return MISSING;
   if (route.metadata.deletionTimestamp) return DELETING;
   const isOurParent = ({ name, namespace = route.metadata.namespace, sectionName }: ParentRef): boolean =>

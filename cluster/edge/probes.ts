@@ -72,7 +72,7 @@ export async function probeAttached(
     refs.map(async (ref, index) => {
       const object = objects[index];
       if (!object) return about(nameOf(ref), MISSING);
-      if (isKind(object, "HTTPRoute")) {
+      if (isKind(object, "HTTPRoute", "GRPCRoute")) {
         const set = listenerSets.find(({ name }) => object.spec?.parentRefs?.some((parent) => parent.name === name));
         return about(nameOf(ref), judgeRoute(object, set ?? gateway, listener));
       }

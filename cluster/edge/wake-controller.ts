@@ -11,12 +11,17 @@ import { isHealthy } from "../objects/pod-trouble";
 import { instabilityOf } from "../objects/restarts";
 import type { Session } from "../wait/session";
 import type { Wait } from "../wait/wait";
+import { retryLoadBalancers } from "./azure-retry";
 
 const STALLED_MS = 30_000;
 
 /** Restarts the controller, at most once, if a wait stalls on nothing but Gateway API statuses that it should have written. */
 export function wakingController(session: Session, ...edges: readonly EdgeTarget[]): Session {
-  session.wait.onStall(STALLED_MS, controllerWaker(session, edges));
+  const wake = controllerWaker(session, edges);
+  session.wait.onStall(STALLED_MS, async (verdict) => {
+    await wake(verdict);
+    await retryLoadBalancers(session, edges, verdict);
+  });
   return session;
 }
 
