@@ -5,7 +5,6 @@ import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Container, V1ContainerState, V1ContainerStatus, V1Probe } from "@kubernetes/client-node";
 import type { EventReport } from "../../cluster/events";
-import { cannotBePulled } from "./images";
 import { runProbe } from "./probes";
 import { MissingReference } from "./references";
 
@@ -26,6 +25,7 @@ export interface ContainerHost {
   ending: AbortSignal;
   graceSeconds(): number;
   isHeld(image: string): boolean;
+  pullFailure(image: string): string | undefined;
   /** Undefined for an image that has no program here. */
   launch(container: V1Container, attempt: number): ChildProcess | undefined;
   event(report: EventReport): void;
@@ -50,7 +50,8 @@ export class Container {
   async run(): Promise<void> {
     const { name, image = "" } = this.spec;
     while (this.host.isHeld(image) && !this.host.ending.aborted) await sleep(POLL_MILLISECONDS);
-    if (cannotBePulled(this.spec)) return this.failToPull(image);
+    const pullFailure = this.host.pullFailure(image);
+    if (pullFailure) return this.failToPull(image, pullFailure);
     let crashes = 0;
     for (let attempt = 0; !this.host.ending.aborted; attempt++) {
       const began = Date.now();
@@ -70,8 +71,7 @@ export class Container {
     }
   }
 
-  private async failToPull(image: string): Promise<void> {
-    const cause = `failed to pull and unpack image "${image}": failed to resolve reference "${image}": not found`;
+  private async failToPull(image: string, cause: string): Promise<void> {
     this.warn("Failed", `Failed to pull image "${image}": ${cause}`);
     this.enter({ waiting: { reason: "ErrImagePull", message: cause } });
     await pause(1000, this.host.ending);

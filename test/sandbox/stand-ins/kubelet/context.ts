@@ -12,4 +12,7 @@ export interface KubeletContext {
   secrets: Informer<V1Secret>;
   configMaps: Informer<V1ConfigMap>;
   isHeld(image: string): boolean;
+  pullFailure(image: string): string | undefined;
+  /** The CAs that every image has, as PEM. */
+  trusted: readonly string[];
 }

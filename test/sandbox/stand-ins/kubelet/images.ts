@@ -20,6 +20,8 @@ const PROGRAMS: [repository: RegExp, program: Program][] = [
   [/\/ingress-nginx\/controller$/, (bundles) => [process.execPath, bundles("nginx-controller")]],
   [/\/kube-webhook-certgen$/, (bundles) => [process.execPath, bundles("nginx-certgen")]],
   [/\/hnc-manager$/, (bundles) => [process.execPath, bundles("hnc")]],
+  // This machine's own shell and curl.
+  [/\/azurelinux\/base\/core$/, () => ["/bin/sh"]],
   [/\/echo$/, (bundles) => [process.execPath, bundles("echo")]],
   [/\/example-app$/, (bundles) => [process.execPath, bundles("example-app")]],
   [/\/sandbox\.invalid\/crash$/, () => ["/bin/sh", "-c", "echo 'fatal: this image always crashes'; exit 1"]],
@@ -38,7 +40,11 @@ const programOf = ({ image }: V1Container) =>
 
 export const hasProgram = (container: V1Container) => programOf(container) !== undefined;
 
-export const cannotBePulled = ({ image }: V1Container) => parseImage(image).tag === "missing";
+/** The kubelet's words for an image that cannot be pulled. */
+export function pullFailureOf(image: string): string | undefined {
+  if (parseImage(image).tag !== "missing") return undefined;
+  return `failed to pull and unpack image "${image}": failed to resolve reference "${image}": not found`;
+}
 
 /** The container's command line with the real program in place of the image's own. Undefined for an unknown image. */
 export function commandLine(container: V1Container, bundles: Bundles): string[] | undefined {

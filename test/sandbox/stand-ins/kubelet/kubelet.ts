@@ -5,6 +5,7 @@ import { Informer, keyOf } from "../../cluster/informer";
 import type { Workspace } from "../../workspace";
 import type { Bundles } from "../bundle";
 import type { KubeletContext } from "./context";
+import { pullFailureOf } from "./images";
 import { serveLogs } from "./log-server";
 import { Pod } from "./pod";
 
@@ -23,6 +24,10 @@ export interface Kubelet {
   kill(namespace: string, podName: string): Promise<void>;
   /** A real kubelet shows a running pod a changed Secret only at its next sync, a minute or more later. */
   delayProjection(seconds: number): void;
+  /** `why` gives the kubelet's words for each image that is not to be pulled. */
+  failPulls(why: (image: string) => string | undefined): void;
+  /** Puts a CA in the store of every container that starts from now on. */
+  trust(certificate: string): void;
   /** Every pod that was ever bound to a node. */
   placements(): Placement[];
 }
@@ -36,7 +41,10 @@ export async function startKubelet(workspace: Workspace, cluster: ControlPlane, 
   ]);
   const holds = new Set<{ imageSubstring: string }>();
   const isHeld = (image: string) => [...holds].some(({ imageSubstring }) => image.includes(imageSubstring));
-  const context: KubeletContext = { api, workspace, bundles, secrets, configMaps, isHeld };
+  const pullFailures = [pullFailureOf];
+  const pullFailure = (image: string) => pullFailures.map((why) => why(image)).find(Boolean);
+  const trusted: string[] = [];
+  const context: KubeletContext = { api, workspace, bundles, secrets, configMaps, isHeld, pullFailure, trusted };
   const pods = new Map<string | undefined, Pod>();
   const placements: Placement[] = [];
   let projectionSeconds = 0;
@@ -86,6 +94,8 @@ export async function startKubelet(workspace: Workspace, cluster: ControlPlane, 
     delayProjection(seconds) {
       projectionSeconds = seconds;
     },
+    failPulls: (why) => void pullFailures.push(why),
+    trust: (certificate) => void trusted.push(certificate),
     placements: () => [...placements],
   };
 }

@@ -20,6 +20,8 @@ export interface Launch {
   /** Host folders that the program needs at their own paths. */
   programFolders: string[];
   volumes: Mount[];
+  /** The CAs that it trusts, as PEM. */
+  trusted: readonly string[];
   argv: string[];
   env: NodeJS.ProcessEnv;
   log: string;
@@ -40,7 +42,7 @@ export function launchContainer(launch: Launch): ChildProcess {
   return child;
 }
 
-function writeRoot({ root, kubernetesNamespace, programFolders, volumes }: Launch): void {
+function writeRoot({ root, kubernetesNamespace, programFolders, volumes, trusted }: Launch): void {
   const nodeFolders = [dirname(process.execPath), join(process.execPath, "../../lib")];
   const folders = new Set([...SYSTEM_FOLDERS, ...nodeFolders, cacheFolder, ...programFolders].filter(existsSync));
   const mounts = [...[...folders].map((folder) => ({ source: folder, target: folder })), ...volumes];
@@ -49,6 +51,7 @@ function writeRoot({ root, kubernetesNamespace, programFolders, volumes }: Launc
   mkdirSync(join(root, "tmp"), { recursive: true });
   writeIn(root, "etc/resolv.conf", `nameserver ${RESOLVER_ADDRESS}\nsearch ${search}\noptions ndots:5\n`);
   writeIn(root, "etc/hosts", "127.0.0.1 localhost\n");
+  if (trusted.length > 0) writeIn(root, "etc/ssl/certs/ca-certificates.crt", trusted.join("\n"));
   for (const { source, target } of mounts) {
     if (statSync(source).isDirectory()) mkdirSync(join(root, target), { recursive: true });
     else writeIn(root, target, "");
