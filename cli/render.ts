@@ -5,19 +5,20 @@ import { type AddonPlan, finishedObjects } from "../plan/addon/addon-plan";
 import { stepsOf } from "../plan/addon/steps";
 import { emptyCluster } from "../plan/chart/chart-cluster";
 import { identityUsesOf } from "../plan/identity/uses";
-import { loadPlan } from "../plan/stack";
+import { loadPlan, partsOf } from "../plan/stack";
 import { storeAt } from "../sources/store";
 import { guessScopes } from "./guess-scopes";
 import { parseEncrypted, withoutChartSecrets, withoutSecretData, withPlaceholders } from "./placeholders";
 import { readStackFile } from "./stack-file";
 
-/** The add-ons' objects as they would be applied, in order. `showSecrets` prints the data of Secrets. */
+/** The add-ons' objects as they would be applied, in order. `showSecrets` prints the data of Secrets, and `all` adds the edges, issuers and sites. */
 export async function render(
   stackFile: string,
   json: boolean,
   report: (line: string) => void,
   showSecrets = false,
   kubeVersion?: string,
+  all = false,
 ): Promise<string> {
   const { owner, settings } = await readStackFile(stackFile);
   const warn = (warning: string): void => report(`warning: ${warning}`);
@@ -31,7 +32,16 @@ export async function render(
     firstInstallOf(addon).map((object) =>
       withoutSecretData(withoutChartSecrets(object, addon.chart?.revision.secretFields ?? [])),
     );
-  const objects = withPlaceholders(plan.addons.flatMap(showSecrets ? firstInstallOf : hidden), uses.identities);
+  const others = all
+    ? partsOf(plan)
+        .slice(plan.addons.length)
+        .flatMap((part) => part.objects)
+    : [];
+  const shown = [
+    ...plan.addons.flatMap(showSecrets ? firstInstallOf : hidden),
+    ...(showSecrets ? others : others.map(withoutSecretData)),
+  ];
+  const objects = withPlaceholders(shown, uses.identities);
   return json ? `${JSON.stringify(objects, null, 2)}\n` : objects.map((object) => `---\n${writeYaml(object)}`).join("");
 }
 

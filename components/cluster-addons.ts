@@ -7,12 +7,14 @@ import {
   type GrantOutput,
   type IdentityOutput,
   SCHEMA_VERSION,
+  type TeamsOutput,
 } from "../config/outputs";
 import type { SettingsInput } from "../config/settings";
 import { DEFAULT } from "../edges/names";
 import { digestOf } from "../kube/digest";
 import { type Fields, valueAt } from "../kube/fields";
 import type { EdgePlan } from "../plan/edge/edge-plan";
+import { onExistingListeners } from "../plan/edge/existing-listeners";
 import { refuseIdsInNames } from "../plan/identity/placeholders";
 import { type IdentityUses, identityUsesOf } from "../plan/identity/uses";
 import type { SitePlan } from "../plan/site/site-plan";
@@ -30,9 +32,10 @@ import { Cluster } from "./cluster";
 import { Edge } from "./edge";
 import { isDeferred, type LookupResult, valueIfKnown } from "./known";
 import { warn, withPlainErrors } from "./messages";
-import { chartsInCluster, policiesInCluster, scopesInCluster } from "./plan-lookups";
+import { chartsInCluster, objectInCluster, policiesInCluster, scopesInCluster } from "./plan-lookups";
 import { Https, type HttpsArgs } from "./site";
 import { Sites, type SitesArgs } from "./sites";
+import { teamsOutput } from "./teams-output";
 
 /** The same settings as a stack file's. The names of things in Azure may be Outputs. */
 export type ClusterAddonsArgs = Omit<SettingsInput, "kubeconfig" | keyof AzureInputs> &
@@ -50,6 +53,7 @@ export interface ClusterAddonsOutputs {
   readonly edges?: Readonly<Record<string, pulumi.Output<EdgeOutput>>>;
   readonly sites?: Readonly<Record<string, pulumi.Output<EndpointOutput>>>;
   readonly clusterIssuer?: pulumi.Output<string>;
+  readonly teams?: pulumi.Output<TeamsOutput>;
   readonly identities?: Readonly<Record<string, pulumi.Output<IdentityOutput>>>;
   readonly grants?: readonly pulumi.Output<GrantOutput>[];
 }
@@ -94,7 +98,7 @@ export class ClusterAddons extends pulumi.ComponentResource {
           scopesInCluster(settings, kubeconfig),
           chartsInCluster(settings, kubeconfig),
           policies,
-        );
+        ).then((plan) => onExistingListeners(plan, objectInCluster(settings, kubeconfig)));
       const found = await lookUpIds(azureLookups, uses.identities, settings);
       const first = await planWith(found);
       const missing = uses.identities.filter((identity) => !found.has(identity));
@@ -140,6 +144,7 @@ export class ClusterAddons extends pulumi.ComponentResource {
     const sites = new Map(this.serveOthers(name, plan, edgesOf, https)?.endpoints);
     if (https) sites.set(DEFAULT, https.endpoint);
     const [edge, endpoint] = [edges.get(DEFAULT), sites.get(DEFAULT)];
+    const teams = teamsOutput(plan, this.cluster, https?.clusterIssuer);
     this.deployed = {
       schemaVersion: SCHEMA_VERSION,
       addons: Object.fromEntries([...this.addons].map(([addon, { output }]) => [addon, output])),
@@ -149,6 +154,7 @@ export class ClusterAddons extends pulumi.ComponentResource {
       ...(edges.size > 0 && { edges: Object.fromEntries([...edges].map(([key, { output }]) => [key, output])) }),
       ...(sites.size > 0 && { sites: Object.fromEntries(sites) }),
       ...(https?.clusterIssuer && { clusterIssuer: https.clusterIssuer }),
+      ...(teams && { teams }),
       ...(this.azure && { identities: this.azure.identities, grants: proofs?.outputs() }),
     };
     this.registerOutputs();

@@ -93,7 +93,7 @@ function markOutputs(outputs: ClusterAddonsOutputs, landings: SecretLandings): C
       .apply(() => output);
   const hideEach = <T>(named: Readonly<Record<string, pulumi.Output<T>>>): Record<string, pulumi.Output<T>> =>
     Object.fromEntries(Object.entries(named).map(([name, output]) => [name, hide(output)]));
-  const { addons, edge, endpoint, edges, sites, clusterIssuer } = outputs;
+  const { addons, edge, endpoint, edges, sites, clusterIssuer, teams } = outputs;
   return {
     ...outputs,
     addons: hideEach(addons),
@@ -101,6 +101,7 @@ function markOutputs(outputs: ClusterAddonsOutputs, landings: SecretLandings): C
     ...(sites && { sites: hideEach(sites) }),
     ...(edge && { edge: hide(edge) }),
     ...(endpoint && { endpoint: hide(endpoint) }),
+    ...(teams && { teams: hide(teams) }),
     ...(clusterIssuer && { clusterIssuer: hide(clusterIssuer) }),
   };
 }

@@ -7,6 +7,7 @@ import { applyCrdsTask } from "./apply-crds";
 import { awaitAddressTask } from "./await-address";
 import { awaitIssuerTask } from "./await-issuer";
 import { awaitObjectsTask } from "./await-objects";
+import { awaitTeamPolicyTask } from "./await-team-policy";
 import { claimTask, releaseClaimsTask } from "./claims";
 import type { BoundTask } from "./descriptor";
 import { guardDeletionTask, reportDriftTask, requireClusterTask } from "./guards";
@@ -26,6 +27,7 @@ const TASKS = [
   awaitIssuerTask,
   awaitObjectsTask,
   awaitReleaseTask,
+  awaitTeamPolicyTask,
   claimTask,
   clearJobsTask,
   copyCertificateTask,

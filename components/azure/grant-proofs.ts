@@ -49,7 +49,7 @@ export class GrantProofs {
     return this.azure.grants.map(({ to, proof, output }) => {
       const command = proof && this.prove(to, placement, timeoutSeconds, []);
       const proved = command ? resultOf(command).apply((result) => result === true) : false;
-      return pulumi.all([output, proved]).apply(([grant, proved]) => ({ ...grant, ...(proof && { proved }) }));
+      return pulumi.all([output, proved]).apply(([grant, proved]) => ({ ...grant, proved }));
     });
   }
 
