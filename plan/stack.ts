@@ -15,6 +15,7 @@ import { loadSource, sourceOf } from "../sources/source";
 import type { Store } from "../sources/store";
 import { type AddonPlan, finishedObjects, type LoadedAddon, planAddon } from "./addon/addon-plan";
 import { bringsGatewayApi, inOrder } from "./addon/order";
+import { refuseProtectedCharts } from "./addon/protected-charts";
 import { type ChartCluster, emptyCluster } from "./chart/chart-cluster";
 import { loadCharts, type NamedSettings } from "./chart/load-charts";
 import { refuseDuplicates } from "./duplicates";
@@ -63,13 +64,15 @@ export async function loadPlan(
   const plain = await allOrRefuse(entries.filter((entry) => !isChart(entry)).map((entry) => loadPlain(entry, store)));
   const others = plain.flatMap(({ manifest }) => manifest.map(({ object }) => object));
   const context = { owner, adopts: settings.adopt, store, now: new Date() };
+  const policies = await readPolicies();
+  refuseProtectedCharts(entries.filter(isChart), policies);
   const charts = entries.some(isChart)
     ? await loadCharts(entries.filter(isChart), others, { ...context, cluster: await openCluster() })
     : [];
   const loaded = names.map((name) => named([...plain, ...charts], name));
   const wanted = servicesWithNamedPorts(entriesOf(settings).sites);
   const services = wanted.length > 0 ? await (await openCluster()).liveObjects(wanted) : [];
-  return planStack(settings, owner, await withScopes(loaded, scopes), await readPolicies(), services);
+  return planStack(settings, owner, await withScopes(loaded, scopes), policies, services);
 }
 
 async function loadPlain({ name, settings }: NamedSettings, store: Store): Promise<LoadedAddon> {
