@@ -2,9 +2,12 @@
 export const NETWORK_PREFIX_LENGTH = 15;
 export const NODE_ADDRESS = "198.18.0.1";
 export const RESOLVER_ADDRESS = "198.18.0.53";
+/** The same records as the resolver's, never from a cache. The CA asks here. */
+export const UNCACHED_DNS_ADDRESS = "198.18.0.52";
 export const BIND_ADDRESS = "198.18.0.54";
 export const LOAD_BALANCER_RANGE = "198.18.1.0/24";
 export const PROXY_RANGE = "198.18.2.0/24";
+export const NAME_SERVER_RANGE = "198.18.3.0/24";
 export const POD_RANGE = "198.18.128.0/17";
 export const SERVICE_RANGE = "198.19.0.0/16";
 

@@ -13,14 +13,15 @@ export const nft = (rules: string) => execute(tool("nft"), [rules]);
 
 /** Gives the node its addresses, on an empty bridge that also attracts the Service range. */
 export async function createNodeNetwork(workspace: Workspace): Promise<void> {
-  const { NODE_ADDRESS, LOAD_BALANCER_RANGE, PROXY_RANGE } = addresses;
-  const localRanges = [LOAD_BALANCER_RANGE, PROXY_RANGE];
+  const { NODE_ADDRESS, LOAD_BALANCER_RANGE, PROXY_RANGE, NAME_SERVER_RANGE } = addresses;
+  const localRanges = [LOAD_BALANCER_RANGE, PROXY_RANGE, NAME_SERVER_RANGE];
   await ip([
     "link set dev lo up",
     `link add name ${BRIDGE} type bridge`,
     `link set dev ${BRIDGE} up`,
     `address add ${NODE_ADDRESS}/${addresses.NETWORK_PREFIX_LENGTH} dev ${BRIDGE}`,
     `address add ${addresses.RESOLVER_ADDRESS}/32 dev ${BRIDGE}`,
+    `address add ${addresses.UNCACHED_DNS_ADDRESS}/32 dev ${BRIDGE}`,
     `address add ${addresses.BIND_ADDRESS}/32 dev ${BRIDGE}`,
     `address add ${addresses.NODE_IPV6_NETWORK} dev ${BRIDGE} nodad`,
     ...localRanges.map((range) => `route add local ${range} dev ${BRIDGE} src ${NODE_ADDRESS}`),

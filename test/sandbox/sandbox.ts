@@ -6,7 +6,7 @@ import { Informer } from "./cluster/informer";
 import { createKubectl, type Kubectl } from "./cluster/kubectl";
 import { type Acme, type AcmeOptions, startAcme } from "./edge/acme";
 import { type Dns01, startBind } from "./edge/bind";
-import { type InstalledTraefik, installTraefik } from "./edge/traefik";
+import { type InstalledTraefik, installTraefik, type TraefikOptions } from "./edge/traefik";
 import { type ManifestMirror, manifestMirror } from "./manifests/mirror";
 import { namespaceContext } from "./namespaces";
 import { createNodeNetwork } from "./network";
@@ -28,6 +28,8 @@ export interface SandboxOptions {
   https?: boolean;
   /** Starts BIND, as `dns01`, and Pebble. */
   dns01?: boolean;
+  /** Gives the zones name servers of their own, and puts BIND in front of them as a caching resolver. */
+  cachingDns?: boolean;
   /** Starts the stand-in for Azure, as `arm`. Without it, Pulumi has no Azure provider. */
   azure?: boolean;
   /** Puts that Helm, and kustomize, on the PATH of Pulumi, the commands and the shell. */
@@ -59,7 +61,7 @@ export interface Sandbox extends Kubectl {
   readonly dns01: Dns01;
   readonly arm: Arm;
   stack(name: string, settings: Settings, options?: StackOptions): Promise<Stack>;
-  installTraefik(): Promise<InstalledTraefik>;
+  installTraefik(options?: TraefikOptions): Promise<InstalledTraefik>;
   /** Starts one more CA. */
   startAcme(options?: AcmeOptions): Promise<Acme>;
   /** Ends the API server. The returned function starts it again. */
@@ -96,7 +98,7 @@ async function assemble(workspace: Workspace, outerPid: string, options: Sandbox
   const services = await Informer.start<V1Service>(cluster.api, "/api/v1/services", workspace.log);
   workspace.onStop(() => services.stop());
   const dns01 = options.dns01 ? await startBind(workspace) : undefined;
-  const dns = await startDns(workspace, services, dns01?.zone);
+  const dns = await startDns(workspace, services, { bindZone: dns01?.zone, caching: options.cachingDns });
   const loadBalancer = new LoadBalancer(workspace, cluster.api, services, dns);
   const kubelet = await startKubelet(workspace, cluster, bundles);
   let authorities = 0;
@@ -141,7 +143,7 @@ async function assemble(workspace: Workspace, outerPid: string, options: Sandbox
       return azure?.arm ?? notStarted("azure");
     },
     stack: (name, settings, stackOptions) => Stack.create(stackHost, name, settings, stackOptions),
-    installTraefik: () => installTraefik(kubectl, manifests.gatewayApi),
+    installTraefik: (traefik) => installTraefik(kubectl, manifests.gatewayApi, traefik),
     startAcme: startAuthority,
     stopApiServer: cluster.stopApiServer,
     stop: () => workspace.stop(),

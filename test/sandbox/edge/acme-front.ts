@@ -44,6 +44,13 @@ export class AcmeFront {
     return this.refuse({ path: PATHS.newOrder, until, status: 429, type: "rateLimited", detail });
   };
 
+  readonly pauseAccount = (): (() => void) => {
+    const detail =
+      "Your account is temporarily prevented from requesting certificates for these names and possibly others. " +
+      "Please visit: https://portal.ca.test/sfe/v1/unpause?jwt=unpause-token";
+    return this.refuse({ path: PATHS.newOrder, status: 429, type: "rateLimited", detail });
+  };
+
   readonly refuseAccounts = (): (() => void) => {
     const detail = "Error creating new account :: contact email has forbidden domain";
     return this.refuse({ path: PATHS.newAccount, status: 400, type: "invalidContact", detail });

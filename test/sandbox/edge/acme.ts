@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import type { IncomingMessage } from "node:http";
 import { get } from "node:https";
 import { text } from "node:stream/consumers";
-import { NODE_ADDRESS, RESOLVER_ADDRESS } from "../addresses";
+import { NODE_ADDRESS, UNCACHED_DNS_ADDRESS } from "../addresses";
 import { selfSigned } from "../certificates";
 import { tool } from "../tools/catalog";
 import type { Workspace } from "../workspace";
@@ -11,6 +11,9 @@ import { AcmeFront } from "./acme-front";
 import { type FailValidation, startValidationPath } from "./validation-path";
 
 const PEBBLE_ENVIRONMENT = { PEBBLE_AUTHZREUSE: "100", PEBBLE_VA_NOSLEEP: "1", PEBBLE_WFE_NONCEREJECT: "0" };
+
+/** The name by which CAA records permit a sandbox CA. Pebble lists it in its directory, and itself checks no records. */
+export const CAA_IDENTITY = "pebble.letsencrypt.org";
 
 export interface AcmeOptions {
   externalAccountBinding?: boolean;
@@ -33,11 +36,12 @@ export interface Acme {
    * Order twice, which Let's Encrypt answers with the same order, and Pebble with a second.
    */
   orders(): number;
-  /** How many requests rateLimitOrders and refuseAccounts have turned away. */
+  /** How many requests rateLimitOrders, pauseAccount and refuseAccounts have turned away. */
   refusedRequests(): number;
   /** Resets the CA's connections to a host, for so many HTTP-01 validations. */
   failValidation: FailValidation;
   rateLimitOrders(until: Date): () => void;
+  pauseAccount(): () => void;
   refuseAccounts(): () => void;
 }
 
@@ -54,6 +58,7 @@ export async function startAcme(workspace: Workspace, index: number, options: Ac
     privateKey: workspace.write(`${name}/tls.key`, tls.key),
     httpPort: ports.validation,
     tlsPort: 443,
+    caaIdentities: [CAA_IDENTITY],
     retryAfter: { authz: 1, order: 1 },
     // With several profiles, an order that names none gets one at random.
     profiles: { default: { description: "90 days", validityPeriod: 90 * 24 * 3600 } },
@@ -61,7 +66,7 @@ export async function startAcme(workspace: Workspace, index: number, options: Ac
     externalAccountMACKeys: eab && { [eab.keyId]: eab.key },
   };
   const config = workspace.write(`${name}/config.json`, JSON.stringify({ pebble }));
-  const args = ["-config", config, "-dnsserver", `${RESOLVER_ADDRESS}:53`];
+  const args = ["-config", config, "-dnsserver", `${UNCACHED_DNS_ADDRESS}:53`];
   const daemon = workspace.start("pebble", args, { env: PEBBLE_ENVIRONMENT, logName: name });
   const root = await daemon.ready(() => fetchText(`https://${pebble.managementListenAddress}/roots/0`, tls.cert));
   await daemon.ready(() => fetchText(`https://${pebble.listenAddress}/dir`, tls.cert));
@@ -86,6 +91,7 @@ export async function startAcme(workspace: Workspace, index: number, options: Ac
     refusedRequests: front.refusedRequests,
     failValidation: await startValidationPath(workspace, ports.validation),
     rateLimitOrders: front.rateLimitOrders,
+    pauseAccount: front.pauseAccount,
     refuseAccounts: front.refuseAccounts,
   };
 }

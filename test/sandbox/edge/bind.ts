@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { Resolver } from "node:dns/promises";
-import { BIND_ADDRESS, RESOLVER_ADDRESS } from "../addresses";
+import { BIND_ADDRESS, UNCACHED_DNS_ADDRESS } from "../addresses";
 import type { Workspace } from "../workspace";
 
 const ZONE = "dns01.test";
@@ -19,7 +19,7 @@ export interface Dns01 {
 export async function startBind(workspace: Workspace): Promise<Dns01> {
   const tsigSecret = randomBytes(32).toString("base64");
   // BIND is a hidden primary: the zone's name server is the DNS stand-in, which also has the records that a test sets.
-  const records = ["$TTL 1", "@ SOA ns hostmaster 1 60 60 600 1", "@ NS ns", `ns A ${RESOLVER_ADDRESS}`, ""];
+  const records = ["$TTL 1", "@ SOA ns hostmaster 1 60 60 600 1", "@ NS ns", `ns A ${UNCACHED_DNS_ADDRESS}`, ""];
   const zoneFile = workspace.write("bind/zone", records.join("\n"));
   const config = `
     options {

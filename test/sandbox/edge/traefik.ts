@@ -14,17 +14,26 @@ export interface InstalledTraefik {
   ingressClass: string;
 }
 
+export interface TraefikOptions {
+  /** Redirects all plain HTTP to HTTPS at the entry point, ahead of every route. */
+  redirectAll?: boolean;
+}
+
 /** Installs Traefik with kubectl, as another team would have, and waits until it has accepted its GatewayClass. */
-export async function installTraefik(cluster: Kubectl, gatewayApiManifest: string): Promise<InstalledTraefik> {
+export async function installTraefik(
+  cluster: Kubectl,
+  gatewayApiManifest: string,
+  options: TraefikOptions = {},
+): Promise<InstalledTraefik> {
   await cluster.kubectl(["apply", "--server-side", "-f", gatewayApiManifest]);
   await cluster.kubectl(["wait", "--for=condition=Established", "crd", "--all", TIMEOUT]);
-  await cluster.apply(objects());
+  await cluster.apply(objects(options));
   await cluster.kubectl(["wait", "--for=condition=Available", `deployment/${NAME}`, "-n", NAME, TIMEOUT]);
   await cluster.kubectl(["wait", "--for=condition=Accepted", `gatewayclass/${NAME}`, TIMEOUT]);
   return { namespace: NAME, service: NAME, gatewayClass: NAME, ingressClass: NAME };
 }
 
-function objects(): object[] {
+function objects({ redirectAll }: TraefikOptions): object[] {
   const metadata = { name: NAME, namespace: NAME };
   const labels = { "app.kubernetes.io/name": NAME };
   const ports = [
@@ -36,6 +45,7 @@ function objects(): object[] {
     image: "docker.io/library/traefik:v3.7",
     args: [
       "--entryPoints.web.address=:80",
+      ...(redirectAll ? ["--entryPoints.web.http.redirections.entryPoint.to=websecure"] : []),
       "--entryPoints.websecure.address=:443",
       "--entryPoints.websecure.http.tls=true",
       "--entryPoints.traefik.address=:8080",

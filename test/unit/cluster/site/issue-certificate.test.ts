@@ -217,6 +217,54 @@ describe("when the CA answers 429", () => {
   });
 });
 
+describe.each([
+  [
+    "a paused account",
+    (ca, problem) => (ca.refusal = () => problem),
+    "429 urn:ietf:params:acme:error:rateLimited: Your account is temporarily prevented from requesting certificates for example.test and possibly others. Please visit: https://portal.example.test/sfe/v1/unpause?jwt=s3cret",
+    /Waiting does not end that.\nFix: unpause the account .* kubectl get orders\S* cluster-addons-1-order -n cluster-addons/,
+  ],
+  [
+    "a CAA record that only the CA sees",
+    (ca, problem) => (ca.problemWith = (host) => (host === UNLUCKY ? problem : undefined)),
+    "403 urn:ietf:params:acme:error:caa: CAA record for example.test prevents issuance",
+    /Fix: permit the CA in the CAA records/,
+  ],
+])("%s", (_, refuse, problem, advice) => {
+  test("gets no retry and the right advice, and the next run tries at once, but only once", async () => {
+    const { up, ca, status } = issuing();
+    refuse(ca, problem);
+    const { message } = await failureOf(up());
+    expect(message).toMatch(advice);
+    expect(message).not.toContain("next try is allowed");
+    expect(ca.orders).toHaveLength(1);
+
+    expect((await failureOf(up())).message).toMatch(advice);
+    expect(ca.orders).toHaveLength(2);
+
+    refuse(ca, undefined);
+    await up();
+    expect(status().revision).toBe(1);
+  });
+
+  test.each([
+    ["just before the check began gets no retry", MINUTE, 1],
+    ["long before the run gets one try", 30 * MINUTE, 2],
+  ])("that was met %s", async (_, msEarlier, orders) => {
+    const { up, ca, clock } = issuing();
+    refuse(ca, problem);
+    clock.advance(msEarlier);
+    await failureOf(up());
+    expect(ca.orders).toHaveLength(orders);
+  });
+});
+
+test("a self check that cannot resolve the host is put down to the cluster's resolver, and not to a firewall", async () => {
+  const { up, certManager } = issuing();
+  certManager.selfCheck = (host) => `dial tcp: lookup ${host} on 10.0.0.10:53: no such host`;
+  expect((await failureOf(up(60))).message).toMatch(/Fix: the cluster's DNS does not know the host/);
+});
+
 test("an invalid Order with no failed Challenge gets likely causes and the CA's own record", async () => {
   const { up, certManager } = issuing();
   certManager.ordersEndInvalid = true;

@@ -1,12 +1,14 @@
 import { createSocket } from "node:dgram";
+import dns from "node:dns/promises";
 import { once } from "node:events";
 import { createServer as createHttpServer } from "node:http";
 import { createServer as createHttpsServer } from "node:https";
 import { createServer as createTcpServer } from "node:net";
 import { createServer as createTlsServer } from "node:tls";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { systemNetwork } from "../../../../cluster/wait/network";
-import { RECORD_TYPES, readQuestion, writeReply } from "../../../sandbox/stand-ins/dns-messages";
+import { RECORD_TYPES, readQuestion, writeMessage, writeReply } from "../../../sandbox/stand-ins/dns-messages";
+import { replyOfZone } from "../../../sandbox/stand-ins/dns-zones";
 import { selfSigned } from "../../fixtures/certificates";
 import { closedPort, onLoopback } from "../../stand-ins/loopback";
 
@@ -23,7 +25,8 @@ describe("resolve", () => {
     });
     await once(socket.bind(0, LOOPBACK), "listening");
     onTestFinished(() => void socket.close());
-    return systemNetwork(msLeft, { nameServers: [`${LOOPBACK}:${socket.address().port}`] });
+    const dnsPort = socket.address().port;
+    return systemNetwork(msLeft, { nameServers: [`${LOOPBACK}:${dnsPort}`], dnsPort });
   }
 
   const zone = (records) => (query, question) => {
@@ -58,6 +61,35 @@ describe("resolve", () => {
     expect(await network.resolve(HOST)).toEqual({ error: "ESERVFAIL" });
   });
 
+  test("reads aliases, addresses and CAA records from the zone's own server", async () => {
+    const table = new Map([
+      [HOST, { cname: "lb.test" }],
+      ["lb.test", { a: ["192.0.2.1"], caa: ['128 future "x"', '0 issue "ca.test; a=b"'] }],
+    ]);
+    const zones = { servers: new Map([["test", LOOPBACK]]), lookUp: (name) => table.get(name), names: () => [HOST] };
+    const network = await resolverWith((query, asked) => writeMessage(query, asked, replyOfZone("test", asked, zones)));
+    expect(await network.resolveInZone(HOST)).toEqual({ records: ["192.0.2.1"] });
+    expect(await network.resolveInZone("gone.test")).toEqual({ records: [] });
+    expect((await network.caa(HOST)).records).toEqual([
+      { flags: 128, tag: "future", value: "x" },
+      { flags: 0, tag: "issue", value: "ca.test; a=b" },
+    ]);
+  });
+
+  test("uses the system's lookup, and says so, where Node's resolver is a closed port, as on some Windows machines", async () => {
+    const socket = createSocket("udp4");
+    await once(socket.bind(0, LOOPBACK), "listening");
+    const network = systemNetwork(plenty, { nameServers: [`${LOOPBACK}:${socket.address().port}`] });
+    await once(socket.close(), "close");
+    const lookup = vi.spyOn(dns, "lookup").mockResolvedValue([{ address: "192.0.2.1", family: 4 }]);
+    onTestFinished(() => lookup.mockRestore());
+    expect(await network.resolve(HOST)).toEqual(["192.0.2.1"]);
+    expect(await network.resolveInZone(HOST)).toEqual({
+      records: ["192.0.2.1"],
+      fallback: expect.stringContaining("hosts file"),
+    });
+  });
+
   test("gives up on a silent server at the deadline", async () => {
     expect(await (await resolverWith(() => undefined, almostNone)).resolve(HOST)).toEqual({
       error: "timed out",
@@ -75,6 +107,15 @@ describe("get", () => {
     });
     const reply = await (await networkFor(server)).get(LOOPBACK, HOST, "/path");
     expect(reply).toEqual({ status: 302, location: "/next", body: `${HOST}/path` });
+  });
+
+  test("goes over TLS where it is told to, whatever the certificate", async () => {
+    const server = createHttpsServer(selfSigned(["default.invalid"]), ({ socket }, response) => {
+      response.writeHead(200, { "strict-transport-security": "max-age=1" }).end(socket.servername);
+    });
+    const network = systemNetwork(plenty, { httpsPort: await onLoopback(server) });
+    const reply = await network.get(LOOPBACK, HOST, "/", { secure: true, port: 443 });
+    expect(reply).toEqual({ status: 200, location: "", body: HOST, hsts: "max-age=1" });
   });
 
   test("opens a fresh connection each time", async () => {
@@ -148,4 +189,15 @@ test("head names the host in TLS and in HTTP, and does not judge the certificate
   const network = systemNetwork(plenty, { httpsPort: await onLoopback(server) });
   expect(await network.head(LOOPBACK, HOST, "/shop")).toMatchObject({ status: 503 });
   expect(seen).toEqual(["HEAD", "/shop", HOST, HOST]);
+});
+
+test("an ACME directory is read once for many sites, and only from a server that the issuer trusts", async () => {
+  const served = selfSigned([LOOPBACK]);
+  let requests = 0;
+  const listener = createHttpsServer(served, (_, response) => response.end(`{"request":${++requests}}`));
+  const server = `https://${LOOPBACK}:${await onLoopback(listener)}/dir`;
+  const read = (more) => systemNetwork(plenty).directory({ server, ...more });
+  expect(await read({})).toEqual({ error: "DEPTH_ZERO_SELF_SIGNED_CERT" });
+  const trusted = { caBundle: btoa(served.cert) };
+  expect([await read(trusted), await read(trusted)]).toEqual(Array(2).fill({ document: { request: 1 } }));
 });
