@@ -1,5 +1,6 @@
 import type { CertificateTask } from "../cluster/site/issue-certificate";
 import { issueCertificate } from "../cluster/site/issue-certificate";
+import { withPublished } from "../cluster/site/published";
 import { certificateTaskOf } from "../cluster/site/served-site";
 import { openSession } from "../cluster/wait/session";
 import { Failure, messageOf } from "../errors/failure";
@@ -27,14 +28,15 @@ function certificatesOf({ task }: PassedCheck): CertificateTask[] {
 }
 
 async function retry(
-  { context, kubeconfig, timeoutSeconds }: PassedCheck,
+  { context, kubeconfig, timeoutSeconds, task: check }: PassedCheck,
   task: CertificateTask,
   report: (line: string) => void,
 ): Promise<void> {
   const { part } = task.site;
-  const session = await openSession({ context, kubeconfig }, timeoutSeconds, (line) =>
+  const opened = await openSession({ context, kubeconfig }, timeoutSeconds, (line) =>
     report(part ? `${part}: ${line}` : line),
   );
+  const session = withPublished(opened, check.do === "serve-sites" ? check.published : undefined);
   if (part && !(await session.wait.retry(part, () => session.client.get(task.certificate)))) {
     return session.wait.report("It has no Certificate yet. pulumi up orders it, once the gate passes.");
   }

@@ -1,5 +1,6 @@
 /** Repairs the states in which cert-manager stays stuck during an attempt. No repair uses up a validation at the CA. */
 
+import { valueAt } from "../../kube/fields";
 import { nameOf, refTo } from "../../kube/object";
 import type { Live } from "../../kube/views";
 import { withoutFinalizers } from "../objects/finalizers";
@@ -28,7 +29,7 @@ export function challengeUnsticker(session: Session): (issuance: Issuance) => Pr
   return async (issuance) => {
     const stillStuck = new Map<string, number>();
     for (const attempt of issuance.attempts) {
-      for (const find of [replaceSolver, releasePredecessor, replaceChallenge, presentAgain]) {
+      for (const find of [replaceSolver, releasePredecessor, replaceChallenge, presentAgain, presentUntilRoleWorks]) {
         const key = `${find.name} ${attempt.challenge.metadata.name}`;
         const [repair, times] = [find(session, attempt, issuance), timesRun.get(key) ?? 0];
         if (!repair || times >= repair.mostTimes) continue;
@@ -88,6 +89,13 @@ function presentAgain({ client }: Session, { challenge }: Attempt, { now }: Issu
   const metadata = { annotations: { "cluster-addons/presenting-retried": formatTime(now) } };
   const report = `Asking cert-manager to present ${nameOf(challenge)} again.`;
   return { report, mostTimes: 1, afterMs: 0, run: () => client.patch(refTo(challenge), { metadata }) };
+}
+
+/** A new role or federated credential in Azure works only after some minutes. */
+function presentUntilRoleWorks(session: Session, attempt: Attempt, issuance: Issuance): Repair | undefined {
+  if (!valueAt(attempt.challenge, "spec", "solver", "dns01", "azureDNS")) return undefined;
+  const repair = presentAgain(session, attempt, issuance);
+  return repair && { ...repair, mostTimes: Infinity, afterMs: 30_000 };
 }
 
 function isPresented(challenge: Live<"Challenge">): boolean {
