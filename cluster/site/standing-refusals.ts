@@ -10,7 +10,7 @@ import type { AcmeProblem } from "./acme-messages";
 import type { FailedIssuance } from "./issuance-judge";
 import { formatTime } from "./retry-budget";
 
-/** On the failed Order, which a retry replaces. */
+/** On the Certificate, with the time of the failure. */
 const REPORTED = "cluster-addons/refusal-reported";
 /** A failure this old is not this run's, whether or not a run has reported it. */
 const EARLIER_RUN_MS = 10 * 60_000;
@@ -46,11 +46,12 @@ export async function stopAtStandingRefusal(
   retries: number,
   command: string,
 ): Promise<void> {
-  const { problem, order, reasons, failedAt, now } = failure;
-  if (!problem.standing || !order) return;
-  if (retries === 0 && (annotationOf(order, REPORTED) || now - failedAt > EARLIER_RUN_MS)) return;
-  const metadata = { annotations: { [REPORTED]: formatTime(now) } };
-  await wait.retry("the Order", () => client.patch(refTo(order), { metadata }));
+  const { certificate, problem, reasons, failedAt, now } = failure;
+  if (!problem.standing) return;
+  const reported = annotationOf(certificate, REPORTED) === formatTime(failedAt);
+  if (retries === 0 && (reported || now - failedAt > EARLIER_RUN_MS)) return;
+  const metadata = { annotations: { [REPORTED]: formatTime(failedAt) } };
+  await wait.retry("the Certificate", () => client.patch(refTo(certificate), { metadata }));
   const lines = reasons.map((reason) => `  ${reason}`);
   throw new Failure(
     "not-ready",
