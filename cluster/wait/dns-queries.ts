@@ -3,7 +3,7 @@
 import type { CaaRecord as NodeCaaRecord } from "node:dns";
 import dns from "node:dns/promises";
 import { codeOf } from "../../errors/failure";
-import { takingTurns, timed, type Unreachable } from "./request-limits";
+import { PAST_DEADLINE, takingTurns, timed, type Unreachable } from "./request-limits";
 
 export interface CaaRecord {
   readonly flags: number;
@@ -57,11 +57,13 @@ export interface DnsOptions {
 
 const inTurn = takingTurns();
 
-export function systemAsk({ nameServers, dnsPort = 53 }: DnsOptions): Ask {
+export function systemAsk({ nameServers, dnsPort = 53 }: DnsOptions, msLeft: () => number): Ask {
   return (type, name, server) => {
     const servers = server ? [`${server.includes(":") ? `[${server}]` : server}:${dnsPort}`] : nameServers;
     const limitMs = server ? NAME_SERVER_MS : RESOLVER_MS;
-    return inTurn(() => timed(limitMs, Infinity, (signal) => query(type, name, servers, signal)));
+    return inTurn(async () =>
+      msLeft() > 0 ? timed(limitMs, msLeft(), (signal) => query(type, name, servers, signal)) : PAST_DEADLINE,
+    );
   };
 }
 

@@ -72,7 +72,7 @@ const NO_RESOLVER =
 const inTurn = takingTurns();
 const sharedDirectory = sharedFor<{ document: unknown } | Unreachable>(DIRECTORY_KEPT_MS, systemClock.now);
 /** All sessions of a process share what they have learnt about zones. */
-const systemZones = new Zones(systemAsk({}), systemClock.now);
+const systemZones = sharedZones({});
 
 const contexts = new Map<string, tls.SecureContext>();
 
@@ -98,8 +98,8 @@ export function wasCutOff(answer: object): boolean {
 
 export function systemNetwork(msLeft: () => number, options: NetworkOptions = {}): Network {
   const { httpPort = 80, httpsPort = 443, requestMs = LONGEST_REQUEST_MS } = options;
-  const ask = systemAsk(options);
-  const zones = options.nameServers ? new Zones(ask, systemClock.now) : systemZones;
+  const ask = systemAsk(options, msLeft);
+  const zones = options.nameServers ? sharedZones(options) : systemZones;
   const limited = <T>(work: (signal: AbortSignal) => Promise<T>): Promise<T | Unreachable> =>
     inTurn(() => timed(requestMs, msLeft(), work));
   function request(method: string, address: string, host: string, path: string, { secure, port }: Listener) {
@@ -116,8 +116,8 @@ export function systemNetwork(msLeft: () => number, options: NetworkOptions = {}
   }
   return {
     resolve: (name) => beforeDeadline(msLeft(), resolve(ask, name)),
-    resolveInZone: (name) => beforeDeadline(msLeft(), resolveInZone(zones, name)),
-    caa: (name) => beforeDeadline(msLeft(), zones.caa(name)),
+    resolveInZone: (name) => beforeDeadline(msLeft(), resolveInZone(zones(msLeft()), name)),
+    caa: (name) => beforeDeadline(msLeft(), zones(msLeft()).caa(name)),
     directory: (acme) => {
       const read = () => timed(requestMs, Infinity, (signal) => readDirectory(acme, signal));
       return beforeDeadline(msLeft(), sharedDirectory(JSON.stringify(acme), read));
@@ -126,6 +126,17 @@ export function systemNetwork(msLeft: () => number, options: NetworkOptions = {}
     head: (address, host, path) => request("HEAD", address, host, path, SECURE),
     handshake: (address, host, extraRoots) =>
       limited((signal) => handshake(address, httpsPort, host, extraRoots, signal)),
+  };
+}
+
+/** Returns a function that takes a caller's time. The questions that callers share end with the last of their deadlines. */
+function sharedZones(options: DnsOptions): (msLeft: number) => Zones {
+  let lastDeadline = 0;
+  const ask = systemAsk(options, () => lastDeadline - systemClock.now());
+  const zones = new Zones(ask, systemClock.now);
+  return (msLeft) => {
+    lastDeadline = Math.max(lastDeadline, systemClock.now() + msLeft);
+    return zones;
   };
 }
 

@@ -9,8 +9,8 @@ export interface Unreachable {
   readonly cutOff?: true;
 }
 
-export const TIMED_OUT: Unreachable = { error: "timed out" };
-const CUT_OFF: Unreachable = { ...TIMED_OUT, cutOff: true };
+const TIMED_OUT: Unreachable = { error: "timed out" };
+export const PAST_DEADLINE: Unreachable = { ...TIMED_OUT, cutOff: true };
 
 /** A request's time starts with its turn. With more at once, our own work on the others would use that time up. */
 export const MOST_AT_ONCE = 32;
@@ -48,7 +48,7 @@ export async function timed<T>(
   };
   let steps = 0;
   const stepper = setInterval(() => ++steps >= STEPS && end(TIMED_OUT), limitMs / STEPS);
-  const deadline = atDeadline(msLeft, () => end(CUT_OFF));
+  const deadline = atDeadline(msLeft, () => end(PAST_DEADLINE));
   try {
     return await work(controller.signal);
   } catch (error) {
@@ -62,7 +62,7 @@ export async function timed<T>(
 /** Stops waiting at the deadline for work that others share, and that therefore goes on. */
 export function beforeDeadline<T>(msLeft: number, shared: Promise<T>): Promise<T | Unreachable> {
   return new Promise((resolve, reject) => {
-    const deadline = atDeadline(msLeft, () => resolve(CUT_OFF));
+    const deadline = atDeadline(msLeft, () => resolve(PAST_DEADLINE));
     shared.then(resolve, reject).finally(() => clearTimeout(deadline));
   });
 }

@@ -52,7 +52,9 @@ describe("with one host of 13 not in DNS,", () => {
   test("a single look that is cut off for the other hosts names that host alone", async () => {
     const session = site();
     session.network.http.set(ADDRESS, () => CUT_OFF);
-    expect((await probeGate(session, session.site, ISSUER)).detail).toMatch(/^host-7.example.test is not in DNS yet.*$/);
+    expect((await probeGate(session, session.site, ISSUER)).detail).toMatch(
+      /^host-7.example.test is not in DNS yet.*$/,
+    );
   });
 });
 

@@ -90,6 +90,12 @@ describe("resolve", () => {
     });
   });
 
+  test("gives up on a silent server at the deadline, also where it looks for the zone", async () => {
+    const network = await resolverWith(() => undefined, almostNone);
+    expect(await network.resolveInZone(HOST)).toMatchObject({ cutOff: true });
+    expect(await network.caa(HOST)).toMatchObject({ cutOff: true });
+  });
+
   test("gives up on a silent server at the deadline", async () => {
     expect(await (await resolverWith(() => undefined, almostNone)).resolve(HOST)).toEqual({
       error: "timed out",
