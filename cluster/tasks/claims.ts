@@ -11,13 +11,13 @@ import { identityOf, type KubeObject, type ObjectRef, refSchema, refTo } from ".
 import { viewOf } from "../../kube/views";
 import { ApiError } from "../api/api-error";
 import type { Client } from "../api/client";
+import { systemNamespaceOf } from "../preflight/policies/read-policies";
 import type { Session } from "../wait/session";
 import { defineTask } from "./descriptor";
 
 /** By then the objects exist, and their marks keep other stacks out. The Lease of a run that died blocks no longer. */
 const LEASE_SECONDS = 1800;
-/** Admission webhooks usually spare kube-system. */
-const LEASES = { apiVersion: "coordination.k8s.io/v1", kind: "Lease", namespace: "kube-system" };
+const LEASES = { apiVersion: "coordination.k8s.io/v1", kind: "Lease" };
 /** Forbidden, and Invalid, with which an admission policy denies. */
 const REFUSALS = [403, 422];
 const HOLDER_LABEL = "cluster-addons/claimed-by";
@@ -54,11 +54,12 @@ export const releaseClaimsTask = defineTask({
 
 export async function claimParts(session: Session, claims: Claims): Promise<void> {
   await releaseClaims(session, claims);
+  const namespace = await leaseNamespace(session);
   // In one order for every stack, so that of two rivals one gets all.
   const parts = claims.parts.toSorted((a, b) => (identityOf(a.firstObject) < identityOf(b.firstObject) ? -1 : 1));
   for (const { name, firstObject } of parts) {
     const rival = await unlessRefused(session, `the claim on ${name}`, () =>
-      claim(session.client, claims, firstObject),
+      claim(session.client, claims, firstObject, namespace),
     );
     if (rival === undefined) continue;
     await releaseClaims(session, claims);
@@ -66,18 +67,23 @@ export async function claimParts(session: Session, claims: Claims): Promise<void
       "bad-input",
       `${name} cannot be installed: the stack ${rival} is installing the same objects.`,
       `leave ${name} to one of the two stacks. If ${rival} is gone, run ` +
-        `kubectl delete lease ${leaseName(firstObject)} -n ${LEASES.namespace}, then pulumi up.`,
+        `kubectl delete lease ${leaseName(firstObject)} -n ${namespace}, then pulumi up.`,
     );
   }
 }
 
 /** Returns the stack that was first, if it is another. A create that loses the race fails, and is tried again. */
-async function claim(client: Client, claims: Claims, firstObject: ObjectRef): Promise<string | undefined> {
+async function claim(
+  client: Client,
+  claims: Claims,
+  firstObject: ObjectRef,
+  namespace: string,
+): Promise<string | undefined> {
   const { stack, succeeds } = claims;
   const live = await client.get(firstObject);
   if (live && markedStackOf(live) === stack) return undefined;
   const now = await client.serverTime();
-  const wanted = leaseFor(firstObject, claims, now);
+  const wanted = leaseFor(firstObject, namespace, claims, now);
   const lease = viewOf("Lease", await client.get(refTo(wanted)));
   if (lease) {
     const holder = lease.spec?.holderIdentity ?? "";
@@ -91,10 +97,16 @@ async function claim(client: Client, claims: Claims, firstObject: ObjectRef): Pr
 
 export async function releaseClaims(session: Session, claimant: Claimant): Promise<void> {
   const { client } = session;
+  const namespace = await leaseNamespace(session);
   await unlessRefused(session, "the release of the stack's claims", async () => {
-    const leases = await client.list({ ...LEASES, labelSelector: `${HOLDER_LABEL}=${labelFor(claimant)}` });
+    const leases = await client.list({ ...LEASES, namespace, labelSelector: `${HOLDER_LABEL}=${labelFor(claimant)}` });
     for (const lease of leases) await client.delete(lease);
   });
+}
+
+/** Admission webhooks usually spare the system's namespace. */
+function leaseNamespace({ client, wait }: Session): Promise<string> {
+  return wait.retry("the cluster's policies", () => systemNamespaceOf(client, (warning) => wait.report(warning)));
 }
 
 /** A policy or a broken webhook may refuse Leases. Failing here would also stop the run that repairs that webhook. */
@@ -118,8 +130,8 @@ function labelFor({ stack, component }: Claimant): string {
   return digestOf([stack, component]).slice(0, 32);
 }
 
-function leaseFor(firstObject: ObjectRef, claimant: Claimant, now: number): KubeObject {
-  const { apiVersion, kind, namespace } = LEASES;
+function leaseFor(firstObject: ObjectRef, namespace: string, claimant: Claimant, now: number): KubeObject {
+  const { apiVersion, kind } = LEASES;
   // A Lease's times have six decimals.
   const acquireTime = new Date(now).toISOString().replace("Z", "000Z");
   return {
