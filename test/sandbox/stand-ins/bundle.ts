@@ -9,6 +9,7 @@ const ENTRY_POINTS = {
   "nginx-certgen": "ingress-nginx/certgen.ts",
   hnc: "hnc.ts",
   echo: "echo.ts",
+  protocols: "protocols.ts",
   // No stand-in: the example itself, bundled as it is for its image.
   "example-app": "../../../examples/app/server.ts",
 };
