@@ -1,5 +1,6 @@
 /** Can an object take its change in place, and if not, may it be deleted and made again? */
 
+import { withoutEmptyMaps } from "../../kube/empty-maps";
 import { listAt, textAt, textsAt, withoutNulls } from "../../kube/fields";
 import { isCustom, JOB } from "../../kube/kinds";
 import { isKept, markedStackOf } from "../../kube/marks";
@@ -27,7 +28,7 @@ export async function inspectReplacement(
   // Pulumi's provider replaces Jobs by itself.
   if (!live || !(isKept(wanted) || (changes && groupKind(wanted) !== JOB))) return IN_PLACE;
   const { apiVersion, kind, metadata } = wanted;
-  const body = { apiVersion, kind, metadata, ...withoutNulls(wanted) };
+  const body = { apiVersion, kind, metadata, ...withoutNulls(withoutEmptyMaps(wanted)) };
   const error = await errorOf(client.dryRunApply(body));
   // Any other refusal, such as of a login that may only read, is for the update itself to meet.
   if (error?.status !== INVALID) return IN_PLACE;
