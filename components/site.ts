@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { dnsViewFor } from "../cluster/site/dns-view";
 import { probeDns } from "../cluster/site/gate";
 import type { Site } from "../cluster/site/visits";
 import type { Task } from "../cluster/tasks/table";
@@ -178,7 +179,10 @@ export class Https extends pulumi.ComponentResource {
         .all([this.visit, pulumi.all(edges.map(({ output }) => output.addresses)), written])
         .apply(([site, [addresses = []]]) =>
           cluster
-            .read(({ network }) => probeDns(network, site, addresses))
+            .read(async ({ client, network, wait }) => {
+            const issuer = order.issuer.object ?? (await wait.retry("the issuer", () => client.get(order.issuerRef)));
+            return probeDns(network, site, addresses, dnsViewFor(issuer, addresses));
+          })
             .apply((dns) => {
               if (dns.state === "ready") return this.certify();
               warn(

@@ -1,9 +1,8 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { solvesOverHttp } from "../cluster/site/gate";
+import { acmeOf } from "../cluster/site/acme-issuer";
 import type { TeamsOutput } from "../config/outputs";
 import { DEFAULT } from "../edges/names";
 import { hasTeams } from "../edges/team-policy";
-import { textAt } from "../kube/fields";
 import type { KubeObject } from "../kube/object";
 import type { Plan } from "../plan/stack";
 import type { Cluster } from "./cluster";
@@ -23,7 +22,7 @@ export function teamsOutput(
   if (!order || !clusterIssuer) return cluster.id.apply((): TeamsOutput => ({ edges }));
   return clusterIssuer.apply((name) =>
     cluster.read(async ({ client, wait }): Promise<TeamsOutput> => {
-      const acme = acmeOf(await wait.retry("the issuer", () => client.get(order.issuerRef)));
+      const acme = publishedAcme(await wait.retry("the issuer", () => client.get(order.issuerRef)));
       const { trustBundle } = settings ?? {};
       return {
         edges,
@@ -34,10 +33,9 @@ export function teamsOutput(
   );
 }
 
-function acmeOf(issuer: KubeObject | undefined): NonNullable<TeamsOutput["issuer"]>["acme"] {
-  const [server, caBundle] = ["server", "caBundle"].map((key) => textAt(issuer, "spec", "acme", key));
-  const account = textAt(issuer, "status", "acme", "uri");
-  if (!server) return undefined;
-  const challenge = solvesOverHttp(issuer) ? "http-01" : "dns-01";
-  return { server, challenge, ...(caBundle && { caBundle }), ...(account && { account }) };
+function publishedAcme(issuer: KubeObject | undefined): NonNullable<TeamsOutput["issuer"]>["acme"] {
+  const acme = acmeOf(issuer);
+  if (!acme) return undefined;
+  const challenge = acme.methods.includes("http-01") ? "http-01" : "dns-01";
+  return { ...acme.api, challenge, ...(acme.accountUri && { account: acme.accountUri }) };
 }

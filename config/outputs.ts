@@ -91,6 +91,7 @@ export interface TeamsOutput {
       readonly challenge: "http-01" | "dns-01";
       /** In base64, as cert-manager has it. */
       readonly caBundle?: string;
+      readonly skipTLSVerify?: boolean;
       /** The account's URL, which a CAA record may name. */
       readonly account?: string;
     };
@@ -145,6 +146,7 @@ const acmeSchema = z.object({
   server: text,
   challenge: z.enum(["http-01", "dns-01"]),
   caBundle: text.optional(),
+  skipTLSVerify: z.boolean().optional(),
   account: text.optional(),
 });
 const teamsSchema = z.object({

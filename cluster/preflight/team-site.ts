@@ -31,7 +31,10 @@ function rightsFor({ namespace, routes, issuer }: TeamSiteSettings): Right[] {
     ...on("cert-manager.io", ["certificaterequests", ...(issuer ? ["issuers"] : [])], READ),
     ...on("acme.cert-manager.io", ["orders", "challenges"], READ),
     ...on("", ["namespaces", "secrets", "services"], ["get"]),
-    ...on("", ["pods", "events"], ["list"]),
+    // The recovery of a challenge that is stuck.
+    ...on("acme.cert-manager.io", ["challenges"], ["patch", "delete"]),
+    ...on("", ["pods"], ["list", "delete"]),
+    ...on("", ["events"], ["list"]),
     ...on("discovery.k8s.io", ["endpointslices"], ["list"]),
   ];
 }

@@ -66,7 +66,7 @@ export async function probeProof({ client, network }: ReadOnlySession, proof: Pr
   const secret = viewOf("Secret", await client.get(proof.secret));
   const pemOf = (key: string): string => Buffer.from(secret?.data?.[key] ?? "", "base64").toString();
   if (!pemOf("tls.crt")) return about(nameOf(proof.secret), ABSENT);
-  const issued = new X509Certificate(pemOf("tls.crt")).fingerprint256;
+  const leaf = new X509Certificate(pemOf("tls.crt"));
   const roots = [proof.trustBundle, proof.trust === "issuer" ? pemOf("ca.crt") : undefined].flatMap((pem) => pem || []);
 
   const caveats = new Set<Caveat>();
@@ -77,7 +77,7 @@ export async function probeProof({ client, network }: ReadOnlySession, proof: Pr
       network.get(address, name, "/"),
     ]);
     const verdicts = [
-      judgeHandshake(served, issued, visit, proof.trust, station),
+      judgeHandshake(served, leaf.fingerprint256, visit, proof.trust, station),
       judgeRedirect(plain, name, redirects),
     ];
     for (const part of verdicts) if (part.state === "ready" && part.value) caveats.add(part.value);
@@ -93,6 +93,8 @@ export async function probeProof({ client, network }: ReadOnlySession, proof: Pr
       onEdges.every(({ redirects }) => redirects),
     ),
     others.flat(),
+    // A host that is not on the certificate has yet to pass the gate, and the resolver must not learn that it is missing.
+    (name) => (leaf.checkHost(name) ? "clients" : "public"),
   );
   const atOwnAddresses = (site.alsoOn ? edges.value : []).map(async ({ station, addresses }, index) =>
     aboutEdge(

@@ -39,7 +39,7 @@ export async function probeFeatures(
 
 function judgeHttp2(served: Handshake | Unreachable): Verdict {
   if ("error" in served) return served.cutOff ? CUT_OFF : progressing(served.error);
-  if ("http2" in served && served.http2) return ready("");
+  if (served.http2) return ready("");
   return progressing(
     "the edge does not offer HTTP/2, which gRPC needs",
     "check that no other certificate on the edge covers this host, such as a wildcard. Envoy Gateway then turns HTTP/2 off for both.",
@@ -56,7 +56,7 @@ function judgeReply(reply: HttpReply | Unreachable, { path, redirectTo, hsts }: 
       "look for another route for this host and path, which comes first if it is older.",
     );
   }
-  if (!hsts || reply.status >= 500 || /max-age=0*[1-9]/i.test("hsts" in reply ? String(reply.hsts) : ""))
+  if (!hsts || reply.status >= 500 || /max-age=0*[1-9]/i.test(reply.hsts ?? ""))
     return ready("");
   return progressing(
     "its reply has no Strict-Transport-Security header",

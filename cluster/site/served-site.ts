@@ -10,10 +10,11 @@ import { probeAddress } from "../edge/probes";
 import { judge } from "../objects/judges";
 import { copyCertificate } from "../tasks/adopt";
 import type { Finding } from "../tasks/descriptor";
-import { lookAtCertificate, lookAtGate } from "../tasks/site-checks";
+import { caaFindings, lookAtCertificate, lookAtGate } from "../tasks/site-checks";
 import type { ReadOnlySession, Session } from "../wait/session";
 import { awaitBackends } from "./backends";
 import { copyBought, probeCopy } from "./bought-copy";
+import { dnsViewFor } from "./dns-view";
 import { passGate, probeDns } from "./gate";
 import { type CertificateTask, issueCertificate } from "./issue-certificate";
 import { probeProof, proofSchema, proveHttps } from "./proof";
@@ -108,7 +109,8 @@ export async function siteFindings(session: ReadOnlySession, served: ServedSite)
   const pending = await missingRecords(session, served);
   if (pending)
     return [{ check: https, verdict: failed(`pending: ${pending}`, "create the DNS records, then run pulumi up.") }];
-  return [...(await certificateFindings(session, served)), { check: https, verdict: await probeProof(session, proof) }];
+  const task = certificateTaskOf(served);
+  return [...(await certificateFindings(session, served)), ...(task ? await caaFindings(session, task) : []), { check: https, verdict: await probeProof(session, proof) }];
 }
 
 async function certificateFindings(session: ReadOnlySession, served: ServedSite): Promise<Finding[]> {
@@ -142,8 +144,10 @@ async function missingRecords(
 ): Promise<string | undefined> {
   if (waitForDns || (await client.get(order ? refTo(order.certificate) : proof.secret))) return undefined;
   const edge = await probeAddress(client, proof.site.edge);
-  const dns = edge.state === "ready" ? await probeDns(network, proof.site, edge.value) : undefined;
-  return dns?.state === "ready" ? undefined : dns?.detail;
+  if (edge.state !== "ready") return undefined;
+  const view = order ? dnsViewFor(await client.get(order.issuer), edge.value) : "clients";
+  const dns = await probeDns(network, proof.site, edge.value, view);
+  return dns.state === "ready" ? undefined : dns.detail;
 }
 
 async function isAsOrdered({ client }: ReadOnlySession, { certificate }: Order): Promise<boolean> {

@@ -111,11 +111,11 @@ function edgeFor(site: SiteEntry, { edge: name, namespace, teams }: TeamSiteSett
 
 /** The platform publishes its issuer only once that is ready. */
 function publishedIssuer(ref: ObjectRef, { issuer }: TeamsOutput): KubeObject {
-  const { server, caBundle, challenge, account } = issuer?.acme ?? {};
+  const { challenge, account, ...api } = issuer?.acme ?? {};
   const solvers = [challenge === "http-01" ? { http01: {} } : { dns01: {} }];
   return {
     ...objectAt(ref),
-    spec: server ? { acme: { server, caBundle, solvers } } : {},
+    spec: challenge ? { acme: { ...api, solvers } } : {},
     status: { conditions: [{ type: "Ready", status: "True" }], acme: { uri: account } },
   };
 }

@@ -99,9 +99,6 @@ describe.skipIf(!hasReleases)("route features", () => {
     sandbox = await startSandbox({ https: true });
     ca = sandbox.acme.root;
     stack = await sandbox.stack("dev", {});
-    // Traefik comes second, since Envoy Gateway's CRDs cannot be put over the standard ones.
-    stack.configure({ ...CLUSTER, addons: { "envoy-gateway": true } });
-    succeeded(await stack.up());
     await sandbox.installTraefik();
     point(sandbox, ["other.test", "www.other.test", "rpc.other.test"], sandbox.loadBalancer.addressOf("traefik", "traefik"));
     point(sandbox, ["shop.test", "www.shop.test", "api.test"], sandbox.loadBalancer.nextAddress);

@@ -167,7 +167,7 @@ describe.skipIf(!hasReleases)("hosts that teams own", () => {
   });
 
   test("the team's destroy leaves only the certificate's Secret, and the platform may then end teams", async () => {
-    const review = reviewOf(parsePreview(succeeded(await app.run(["destroy", "--preview-only", "--json"])).stdout));
+    const review = reviewOf(parsePreview(succeeded(await app.run(["destroy", "--preview-only", "--json"])).stdout, "preview"));
     expect(review.markdown).toContain(HOST);
     succeeded(await app.destroy());
     const left = await sandbox.kubectl(["-n", "team-a", "get", "listenersets,certificates,secrets", "-o", "name"]);
