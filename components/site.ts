@@ -180,9 +180,9 @@ export class Https extends pulumi.ComponentResource {
         .apply(([site, [addresses = []]]) =>
           cluster
             .read(async ({ client, network, wait }) => {
-            const issuer = order.issuer.object ?? (await wait.retry("the issuer", () => client.get(order.issuerRef)));
-            return probeDns(network, site, addresses, dnsViewFor(issuer, addresses));
-          })
+              const issuer = order.issuer.object ?? (await wait.retry("the issuer", () => client.get(order.issuerRef)));
+              return probeDns(network, site, addresses, dnsViewFor(issuer, addresses));
+            })
             .apply((dns) => {
               if (dns.state === "ready") return this.certify();
               warn(

@@ -56,8 +56,7 @@ function judgeReply(reply: HttpReply | Unreachable, { path, redirectTo, hsts }: 
       "look for another route for this host and path, which comes first if it is older.",
     );
   }
-  if (!hsts || reply.status >= 500 || /max-age=0*[1-9]/i.test(reply.hsts ?? ""))
-    return ready("");
+  if (!hsts || reply.status >= 500 || /max-age=0*[1-9]/i.test(reply.hsts ?? "")) return ready("");
   return progressing(
     "its reply has no Strict-Transport-Security header",
     "look for another route for this host and path, or for a setting of the controller that turns HSTS off.",

@@ -110,7 +110,11 @@ export async function siteFindings(session: ReadOnlySession, served: ServedSite)
   if (pending)
     return [{ check: https, verdict: failed(`pending: ${pending}`, "create the DNS records, then run pulumi up.") }];
   const task = certificateTaskOf(served);
-  return [...(await certificateFindings(session, served)), ...(task ? await caaFindings(session, task) : []), { check: https, verdict: await probeProof(session, proof) }];
+  return [
+    ...(await certificateFindings(session, served)),
+    ...(task ? await caaFindings(session, task) : []),
+    { check: https, verdict: await probeProof(session, proof) },
+  ];
 }
 
 async function certificateFindings(session: ReadOnlySession, served: ServedSite): Promise<Finding[]> {

@@ -100,20 +100,27 @@ describe.skipIf(!hasReleases)("route features", () => {
     ca = sandbox.acme.root;
     stack = await sandbox.stack("dev", {});
     await sandbox.installTraefik();
-    point(sandbox, ["other.test", "www.other.test", "rpc.other.test"], sandbox.loadBalancer.addressOf("traefik", "traefik"));
+    point(
+      sandbox,
+      ["other.test", "www.other.test", "rpc.other.test"],
+      sandbox.loadBalancer.addressOf("traefik", "traefik"),
+    );
     point(sandbox, ["shop.test", "www.shop.test", "api.test"], sandbox.loadBalancer.nextAddress);
     configure();
     succeeded(await stack.up());
   });
   afterAll(() => sandbox?.stop());
 
-  test.each(["shop.test", "other.test"])("www.%s redirects with its path and query, and both send HSTS", async (host) => {
-    const hsts = { "strict-transport-security": "max-age=31536000" };
-    const moved = await get(`https://www.${host}/a/b?c=d`);
-    expect(moved).toMatchObject({ status: 301, ...hsts });
-    expect(new URL(moved.location).href).toBe(`https://${host}/a/b?c=d`);
-    expect(await get(`https://${host}/`)).toMatchObject({ status: 200, ...hsts });
-  });
+  test.each(["shop.test", "other.test"])(
+    "www.%s redirects with its path and query, and both send HSTS",
+    async (host) => {
+      const hsts = { "strict-transport-security": "max-age=31536000" };
+      const moved = await get(`https://www.${host}/a/b?c=d`);
+      expect(moved).toMatchObject({ status: 301, ...hsts });
+      expect(new URL(moved.location).href).toBe(`https://${host}/a/b?c=d`);
+      expect(await get(`https://${host}/`)).toMatchObject({ status: 200, ...hsts });
+    },
+  );
 
   test("a slow reply, a gRPC call and a WebSocket each last as long as their route allows", async () => {
     const [usual, patient, hasty, ...others] = await Promise.all([

@@ -1,6 +1,6 @@
 // A team brings a host from its own stack, with a login that has rights only in its namespace.
 
-import { readFileSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { load } from "js-yaml";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -12,13 +12,23 @@ import { checkout } from "../sandbox/checkout";
 import { execute } from "../sandbox/processes";
 import { hasReleases } from "../upstream";
 import { faultsOf } from "./commands";
-import { INSTALLS_VARIABLE } from "./library-installs";
-import { APP, CLUSTER, errorOf, expectQuiet, expectRedirects, expectSite, httpsFrom, point, startUp, succeeded } from "./scenario";
+import { programIn } from "./linked-package";
+import {
+  APP,
+  CLUSTER,
+  errorOf,
+  expectQuiet,
+  expectRedirects,
+  expectSite,
+  httpsFrom,
+  point,
+  startUp,
+  succeeded,
+} from "./scenario";
 
 const HOST = "app.a.test";
 const TEAMS = { "team-a": ["*.a.test"], "team-b": ["b.test"] };
 const API = "gateway.networking.k8s.io/v1";
-const modules = join(process.env[INSTALLS_VARIABLE] ?? "", "tarball/node_modules");
 
 describe.skipIf(!hasReleases)("hosts that teams own", () => {
   let sandbox, platform, app, address;
@@ -50,7 +60,8 @@ describe.skipIf(!hasReleases)("hosts that teams own", () => {
     });
   const bind = (role) =>
     sandbox.kubectl(["-n", "team-a", "create", "rolebinding", role.split("=")[1], role, "--serviceaccount=team-a:ci"]);
-  const command = (...args) => execute(join(modules, ".bin/cluster-addons"), args, { cwd: app.dir, env: app.env });
+  const command = (...args) =>
+    execute("node", [join(checkout, "cli/bin.cjs"), ...args], { cwd: app.dir, env: app.env });
 
   beforeAll(async () => {
     sandbox = await startSandbox({ https: true });
@@ -61,16 +72,20 @@ describe.skipIf(!hasReleases)("hosts that teams own", () => {
       ["cluster-addons", "shop.test"],
       [gateway.name, "blog.test"],
     ]) {
-      const read = () => sandbox.get("gateway", name, "cluster-addons").then((found) => found?.status?.addresses?.[0]?.value, () => undefined);
-      await expect.poll(async () => run.hasEnded() || (await read()), { timeout: 400_000, interval: 2000 }).toBeTruthy();
+      const read = () =>
+        sandbox.get("gateway", name, "cluster-addons").then(
+          (found) => found?.status?.addresses?.[0]?.value,
+          () => undefined,
+        );
+      await expect
+        .poll(async () => run.hasEnded() || (await read()), { timeout: 400_000, interval: 2000 })
+        .toBeTruthy();
       address = await read();
       point(sandbox, [host], address);
     }
     succeeded(await run.done);
 
-    app = await sandbox.stack("team", {}, { source: join(checkout, "examples/app") });
-    unlinkSync(join(app.dir, "node_modules"));
-    symlinkSync(modules, join(app.dir, "node_modules"));
+    app = await programIn(sandbox, "examples/app", {}, "team");
     await sandbox.kubectl(["create", "namespace", "team-b"]);
     await sandbox.kubectl(["-n", "team-a", "create", "serviceaccount", "ci"]);
     await bind("--clusterrole=edit");
@@ -84,7 +99,9 @@ describe.skipIf(!hasReleases)("hosts that teams own", () => {
 
   test("a missing right, and a host that is not the team's, are named in the preview", async () => {
     configureApp();
-    expect(errorOf(await app.preview())).toMatch(/get, list, watch, create, patch, delete on listenersets .* in team-a/);
+    expect(errorOf(await app.preview())).toMatch(
+      /get, list, watch, create, patch, delete on listenersets .* in team-a/,
+    );
     await sandbox.kubectl(["-n", "team-a", "apply", "-f", join(checkout, "examples/app/team-role.yaml")]);
     await bind("--role=site");
     configureApp("b.test");
@@ -102,7 +119,9 @@ describe.skipIf(!hasReleases)("hosts that teams own", () => {
 
     const url = `https://${HOST}`;
     expect(await app.outputs()).toEqual({ url });
-    await expect.poll(() => visit(url, sandbox.acme.root)).toMatchObject({ status: 200, body: JSON.stringify({ url }) });
+    await expect
+      .poll(() => visit(url, sandbox.acme.root))
+      .toMatchObject({ status: 200, body: JSON.stringify({ url }) });
     await expectRedirects([HOST]);
     await expectSite(["blog.test"], sandbox.acme.root);
     expect(sandbox.acme.validations().filter(({ ok }) => !ok)).toHaveLength(1);
@@ -123,10 +142,15 @@ describe.skipIf(!hasReleases)("hosts that teams own", () => {
     kind: "ListenerSet",
     spec: {
       parentRef: gateway,
-      listeners: [{ name: "https", protocol: "HTTPS", port: 443, hostname, tls: { certificateRefs: [{ name: "tls" }] }, ...more }],
+      listeners: [
+        { name: "https", protocol: "HTTPS", port: 443, hostname, tls: { certificateRefs: [{ name: "tls" }] }, ...more },
+      ],
     },
   });
-  const route = (hostnames, parent = gateway, kind = "HTTPRoute") => ({ kind, spec: { parentRefs: [parent], hostnames } });
+  const route = (hostnames, parent = gateway, kind = "HTTPRoute") => ({
+    kind,
+    spec: { parentRefs: [parent], hostnames },
+  });
   const dryRun = (namespace, object, annotations = {}, ...flags) =>
     sandbox.kubectl(
       ["create", "--dry-run=server", "-f", "-", ...flags],
@@ -145,7 +169,12 @@ describe.skipIf(!hasReleases)("hosts that teams own", () => {
     ["a gRPC route for another team's host", "team-b", route([HOST], gateway, "GRPCRoute"), "may not claim app.a.test"],
     ["a route for every host", "team-a", route(undefined), "may not claim every host"],
     ["a route from no team for a team's host", "default", route([HOST]), "may not claim app.a.test"],
-    ["a route on the platform's ListenerSet", "team-b", route([], { ...gateway, kind: "ListenerSet", name: "any" }), "every host"],
+    [
+      "a route on the platform's ListenerSet",
+      "team-b",
+      route([], { ...gateway, kind: "ListenerSet", name: "any" }),
+      "every host",
+    ],
   ])("the API server refuses %s", async (_what, namespace, object, message) => {
     await expect(dryRun(namespace, object)).rejects.toThrow(message);
   });
@@ -155,7 +184,9 @@ describe.skipIf(!hasReleases)("hosts that teams own", () => {
     await dryRun("team-b", route(["b.test"]));
     await dryRun("default", route(["blog.test"]));
     const marked = { "cluster-addons/owner": "cluster-addons/dev/sites.blog" };
-    await expect(dryRun("team-a", route(["blog.test"]), marked, "--as=system:serviceaccount:team-a:ci")).rejects.toThrow("may not claim");
+    await expect(
+      dryRun("team-a", route(["blog.test"]), marked, "--as=system:serviceaccount:team-a:ci"),
+    ).rejects.toThrow("may not claim");
   });
 
   test("the platform cannot take away a host that a team still serves, and its status sees the policy go", async () => {
@@ -163,11 +194,15 @@ describe.skipIf(!hasReleases)("hosts that teams own", () => {
     expect(errorOf(await platform.preview())).toMatch(/ListenerSet team-a\/\S+: app\.a\.test/);
     configure();
     await sandbox.kubectl(["delete", "validatingadmissionpolicybinding", "cluster-addons-public.teams"]);
-    await expect.poll(() => faultsOf(platform), { timeout: 60_000 }).toContainEqual(expect.stringContaining("is not in force"));
+    await expect
+      .poll(() => faultsOf(platform), { timeout: 60_000 })
+      .toContainEqual(expect.stringContaining("is not in force"));
   });
 
   test("the team's destroy leaves only the certificate's Secret, and the platform may then end teams", async () => {
-    const review = reviewOf(parsePreview(succeeded(await app.run(["destroy", "--preview-only", "--json"])).stdout, "preview"));
+    const review = reviewOf(
+      parsePreview(succeeded(await app.run(["destroy", "--preview-only", "--json"])).stdout, "preview"),
+    );
     expect(review.markdown).toContain(HOST);
     succeeded(await app.destroy());
     const left = await sandbox.kubectl(["-n", "team-a", "get", "listenersets,certificates,secrets", "-o", "name"]);

@@ -28,7 +28,9 @@ describe("the settings", () => {
 
   test("are all in the docs", () => {
     const words = new Set(
-      [...pages, "docs/charts.md"].flatMap((page) => codeIn(read(page))).flatMap((code) => code.match(/\w+/g)),
+      [...pages, ...["charts", "routes", "identities"].map((name) => `docs/${name}.md`)]
+        .flatMap((page) => codeIn(read(page)))
+        .flatMap((code) => code.match(/\w+/g)),
     );
     expect([...keys].filter((key) => !words.has(key))).toEqual([]);
   });
