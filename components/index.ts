@@ -7,7 +7,9 @@ export type {
   GrantOutput,
   IdentityOutput,
   ParentRef,
+  SiteParentRef,
   StackOutputs,
+  TeamsOutput,
 } from "../config/outputs";
 export type { ObjectRef } from "../kube/object";
 export type { Toleration } from "../kube/tolerations";
@@ -30,3 +32,4 @@ export type { GrantInput } from "./azure/inputs";
 export type { Cluster } from "./cluster";
 export { ClusterAddons, type ClusterAddonsArgs, type ClusterAddonsOutputs } from "./cluster-addons";
 export { objectsReady, ReadinessCheck, type ReadinessCheckArgs } from "./readiness-check";
+export { Site, type SiteArgs } from "./team-site";
