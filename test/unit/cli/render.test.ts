@@ -4,6 +4,7 @@ import { render } from "../../../cli/render";
 import { readYaml } from "../../../kube/yaml";
 import { failureOf } from "../fixtures/failures";
 import { folderWith } from "../fixtures/files";
+import { APP_IDENTITY, APP_OBJECTS, idOf } from "../fixtures/identities";
 import { crd, object, workload } from "../fixtures/objects";
 
 const MANIFEST = [
@@ -124,4 +125,17 @@ test.each([
   ["a misspelt path", STACK.replace("app.json", "ap.json"), "Fix: check addons.app.manifest"],
 ])("names %s", async (_, text, words) => {
   expect((await failureOf(rendered({ "Pulumi.prod.yaml": text }))).message).toContain(words);
+});
+
+test("shows a placeholder for each ID of an identity", async () => {
+  const patches = [{ target: { kind: "ConfigMap" }, patch: { data: { tenant: `is ${idOf("app", "tenantId")}` } } }];
+  const config = {
+    "cluster-addons:cluster": { aks: { name: "aks", resourceGroup: "rg" } },
+    "cluster-addons:identities": APP_IDENTITY,
+    "cluster-addons:addons": { app: { manifest: "./vendor/app.json", identity: "app", patches } },
+  };
+  const files = { "Pulumi.prod.yaml": JSON.stringify({ config }), "vendor/app.json": JSON.stringify(APP_OBJECTS) };
+  const [account, , settings] = JSON.parse((await rendered(files)).text);
+  expect(account.metadata.annotations["azure.workload.identity/client-id"]).toBe("[clientId of app]");
+  expect(settings.data).toEqual({ tenant: "is [tenantId of app]" });
 });
