@@ -15,6 +15,7 @@ const USAGE = `Usage: cluster-addons <command>
 
   render <stack file> [--json]            Print the add-ons' objects as they would be applied. Needs no cluster.
     [--show-secrets]                      Also print the data of the manifests' Secrets.
+    [--all]                               Also print the objects of the edges and the sites.
     [--kube-version V]                    The Kubernetes version that charts see, such as 1.34.1.
   pin <stack file> <add-on>               Download its chart or manifest, and print the version and sha256 to paste.
   status [--stack S] [--json]             Run the stack's checks and compare its objects, now. Changes nothing.
@@ -29,6 +30,7 @@ Exit codes: 0 fine, 1 not ready or flagged, 2 bad settings or input, 3 could not
 const OPTIONS = {
   json: { type: "boolean" },
   "show-secrets": { type: "boolean" },
+  all: { type: "boolean" },
   "kube-version": { type: "string" },
   stack: { type: "string", short: "s" },
   "fail-on": { type: "string" },
@@ -46,14 +48,14 @@ interface Command {
 
 const COMMANDS: Readonly<Record<string, Command>> = {
   render: {
-    options: ["json", "show-secrets", "kube-version"],
+    options: ["json", "show-secrets", "kube-version", "all"],
     mostOperands: 1,
-    async run({ json = false, "show-secrets": showSecrets, "kube-version": kubeVersion }, [file]) {
+    async run({ json = false, "show-secrets": showSecrets, "kube-version": kubeVersion, all }, [file]) {
       if (!file) throw misuse("render takes one stack file.");
       if (kubeVersion !== undefined && !/^v?\d+\.\d+(\.\d+([-+][-+.\w]+)?)?$/.test(kubeVersion)) {
         throw misuse("--kube-version takes a version such as 1.34.1.");
       }
-      return { output: await render(file, json, report, showSecrets, kubeVersion) };
+      return { output: await render(file, json, report, showSecrets, kubeVersion, all) };
     },
   },
   pin: {

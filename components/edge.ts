@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { Task } from "../cluster/tasks/table";
 import type { EdgeOutput } from "../config/outputs";
 import { DEFAULT } from "../edges/names";
+import { teamPolicyRef } from "../edges/team-policy";
 import { digestOf } from "../kube/digest";
 import { identityOf, type KubeObject, refTo } from "../kube/object";
 import { dnsRecordsFor } from "../plan/edge/dns-records";
@@ -73,6 +74,15 @@ export class Edge extends pulumi.ComponentResource {
       apply(step);
       const [gatewayClass] = step.filter(({ kind }) => kind === "GatewayClass").map(refTo);
       if (gatewayClass) atTeardown("class", { do: "release-class", gatewayClass });
+      const policy = step.filter(({ apiVersion }) => apiVersion === teamPolicyRef(plan.name).apiVersion);
+      if (policy.length > 0) {
+        const args = {
+          cluster,
+          until: { do: "await-team-policy", edge: plan.name } as const,
+          triggers: [digestOf(policy)],
+        };
+        last = [new ReadinessCheck(`${name}-teams`, args, { parent: this, dependsOn: [...last] })];
+      }
     }
     this.attachable = last;
     // With the cluster in it, DNS that still leads to the same stack's old cluster does not pass the gate.

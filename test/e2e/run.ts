@@ -7,6 +7,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { z } from "zod";
 import { prepareTools, runInSandbox } from "../sandbox";
+import { prepareAzurite } from "../sandbox/tools/azurite";
 import { prepareRegistry } from "../sandbox/tools/registry";
 import { isSelected, skipMessage } from "../skips";
 import { hasTestData } from "../upstream";
@@ -85,6 +86,7 @@ async function main(): Promise<number> {
   const queue = testFiles([...core, ...positionals]);
   await prepareTools({ envoy: true, dns01: true, workflows: true, renderers: true });
   await prepareRegistry();
+  await prepareAzurite();
 
   const { TEST_RESULTS } = process.env;
   const reports = TEST_RESULTS ? resolve(TEST_RESULTS) : mkdtempSync(join(tmpdir(), "e2e-reports-"));
