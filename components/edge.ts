@@ -25,6 +25,8 @@ export interface EdgeArgs {
   /** The hosts whose DNS records should lead here. Those of a site that is moving here should not, until it is proved. */
   readonly advisedHosts: readonly string[];
   readonly staticIp?: pulumi.Output<string | undefined>;
+  /** Opens the cloud's firewall for the addresses that the load balancer was given. */
+  readonly admit?: (addresses: pulumi.Output<readonly string[]>) => readonly pulumi.Resource[];
 }
 
 /** What a site needs of an edge. */
@@ -47,7 +49,7 @@ export class Edge extends pulumi.ComponentResource {
 
   constructor(
     name: string,
-    { cluster, plan, controllers, network, advisedHosts, staticIp }: EdgeArgs,
+    { cluster, plan, controllers, network, advisedHosts, staticIp, admit }: EdgeArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("cluster-addons:index:Edge", name, {}, opts);
@@ -113,13 +115,21 @@ export class Edge extends pulumi.ComponentResource {
       pulumi.output([revision, ...controllers.map(({ revision }) => revision)]).apply(digestOf);
     const addressRevision = revisionOf(hostObjects);
     this.revisionFor = (site) => withControllers(revisionOf(plan.hostObjects("marker", site)));
+    const part = plan.name !== DEFAULT && { part: plan.part };
+    if (admit) {
+      // It sends no request to the edge, which the firewall would still drop.
+      const task: Task = { do: "await-address", edge: layout.target, hosts: [], probe: false, ...part };
+      const args = { cluster, until: task, triggers: [revisionOf([])] };
+      const assigned = new ReadinessCheck(`${name}-assigned`, args, { parent: this, dependsOn: [...last] });
+      last = [...last, ...admit(assigned.result.apply(addressesIn))];
+    }
     const until = pulumi.output(staticIp).apply(
       (staticIp): Task => ({
         do: "await-address",
         edge: { ...layout.target, staticIp },
         hosts: [...advisedHosts],
         probe: settings.probe !== false,
-        ...(plan.name !== DEFAULT && { part: plan.part }),
+        ...part,
       }),
     );
     this.addressed = new ReadinessCheck(
@@ -129,7 +139,7 @@ export class Edge extends pulumi.ComponentResource {
       { parent: this, dependsOn: [...last] },
     );
     this.output = this.addressed.result.apply((result): EdgeOutput => {
-      const addresses = z.array(z.string()).parse(result ?? []);
+      const addresses = addressesIn(result);
       const parents = plan.sites
         .map((site) => [site.name, layout.parentsOf(site)] as const)
         .filter(([, refs]) => refs.length > 0);
@@ -138,4 +148,8 @@ export class Edge extends pulumi.ComponentResource {
     });
     this.registerOutputs();
   }
+}
+
+function addressesIn(result: unknown): string[] {
+  return z.array(z.string()).parse(result ?? []);
 }

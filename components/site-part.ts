@@ -15,10 +15,18 @@ export class Part extends pulumi.ComponentResource {
     this.registerOutputs();
   }
 
-  apply(objects: readonly KubeObject[], dependsOn: pulumi.Input<pulumi.Resource>[]): Applied[] {
+  apply(
+    objects: readonly KubeObject[],
+    dependsOn: pulumi.Input<pulumi.Resource>[],
+    bodyOf?: (object: KubeObject) => pulumi.Output<KubeObject> | undefined,
+  ): Applied[] {
     return objects.map((object) => ({
       object,
-      resource: new KubernetesObject(this.prefix, this.cluster, object, { parent: this, dependsOn }),
+      resource: new KubernetesObject(this.prefix, this.cluster, object, {
+        parent: this,
+        dependsOn,
+        body: bodyOf?.(object),
+      }),
     }));
   }
 }

@@ -33,6 +33,8 @@ export interface HttpsArgs {
   readonly records: readonly pulumi.CustomResource[];
   /** Where cert-manager solves DNS-01 in Azure. */
   readonly azureSolver?: pulumi.Output<AzureSolver>;
+  /** Completes an issuer that solves DNS-01 in Azure. */
+  readonly issuerBody?: (issuer: KubeObject) => pulumi.Output<KubeObject> | undefined;
 }
 
 /** Objects that are applied together. */
@@ -106,12 +108,12 @@ export class Https extends pulumi.ComponentResource {
   }
 
   private registerIssuer(): ReadinessCheck {
-    const { order, after, azureSolver } = this.args;
+    const { order, after, azureSolver, issuerBody } = this.args;
     const secrets = this.apply(order.issuer.secrets, after);
     const issuer = this.apply(
       order.issuer.object ? [order.issuer.object] : [],
       [...after, ...resourcesOf(secrets)],
-      (object) => azureSolver?.apply((solver) => withAzureSolver(object, solver)),
+      issuerBody ?? ((object) => azureSolver?.apply((solver) => withAzureSolver(object, solver))),
     );
     const until: Task = { do: "await-issuer", issuer: order.issuerRef };
     const before = [...after, ...this.guard("issuer", [...secrets, ...issuer])];

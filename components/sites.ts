@@ -36,6 +36,8 @@ export interface SitesArgs {
   readonly backends: readonly Addon[];
   /** What may finish before a site's failure ends the run. */
   readonly others: pulumi.Input<pulumi.Resource[]>;
+  /** Completes an issuer that solves DNS-01 in Azure. */
+  readonly issuerBody?: (issuer: KubeObject) => pulumi.Output<KubeObject> | undefined;
   /** For a team's site: the platform's objects, which it may not read. */
   readonly published?: readonly KubeObject[];
 }
@@ -57,7 +59,7 @@ export class Sites {
   ) {
     const { cluster, sites, issuers, after } = args;
     const ofIssuers = issuers.flatMap((issuer) =>
-      new Part(`${name}-${issuer.part}`, cluster, parent).apply(issuerObjects(issuer), [...after]),
+      new Part(`${name}-${issuer.part}`, cluster, parent).apply(issuerObjects(issuer), [...after], args.issuerBody),
     );
     const parts = sites.map((site) => ({ ...site, part: new Part(`${name}-${site.plan.part}`, cluster, parent) }));
     const routes = parts.flatMap(({ plan, edges, part }) => {

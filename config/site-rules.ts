@@ -77,7 +77,7 @@ function* acmeProblems(
   const challenge = isGiven(acme.challenge) ? acme.challenge : byDefault;
   const letsEncrypt = isLetsEncrypt(directoryOf(acme.server ?? ""));
   if (isOwn && challenge === "dns-01" && !dns01 && !solvesInAzure(site)) {
-    yield { path: ["acme", "dns01"], fix: "give cert-manager's dns01 solver block, or set https.azureDns" };
+    yield { path: ["acme", "dns01"], fix: `give cert-manager's dns01 solver block, or set ${part}.azureDns` };
   }
   if (isOwn && challenge === "http-01" && dns01)
     yield { path: ["acme", "challenge"], fix: "use dns-01, or remove acme.dns01" };

@@ -5,7 +5,7 @@ import { DEFAULT, objectNameOf } from "../../edges/names";
 import { EDGE_LABEL, hasTeams } from "../../edges/team-policy";
 import { Failure } from "../../errors/failure";
 import { digestOf, sha256 } from "../../kube/digest";
-import { type Fields, fieldsAt, mergeAt } from "../../kube/fields";
+import { type Fields, fieldsAt, listAt, mergeAt, textAt } from "../../kube/fields";
 import { CERT_MANAGER_API } from "../../kube/kinds";
 import type { Owner } from "../../kube/marks";
 import type { KubeObject, ObjectRef } from "../../kube/object";
@@ -94,10 +94,8 @@ function solversOf(
   edges: readonly EdgePlan[],
   placement: Placement,
 ): Fields[] {
-  const { acme, azureDns } = site.settings;
-  if (azureDns && solvesInAzure(site.settings)) {
-    return [{ dns01: { azureDNS: { hostedZoneName: azureDns.zone, resourceGroupName: azureDns.resourceGroup } } }];
-  }
+  const { acme } = site.settings;
+  if (solvesInAzure(site.settings)) return azureSolvers(users);
   if (acme?.dns01) return [{ dns01: acme.dns01 }];
   // cert-manager makes the solver's pods at run time, so only this template can place them.
   const through = (edge: string): Fields => named(edges, edge).layout.solver({ spec: placePodSpec({}, placement) });
@@ -113,6 +111,16 @@ function solversOf(
     ...others.map((edge) => ({ selector: { dnsNames: hostsOn(edge) }, http01: through(edge) })),
     ...ofTeams.map(({ name }) => ({ selector: { matchLabels: { [EDGE_LABEL]: name } }, http01: through(name) })),
   ];
+}
+
+/** One for each zone. Of several, cert-manager takes the one whose zone fits a host most closely. */
+function azureSolvers(users: readonly SiteEntry[]): Fields[] {
+  const all = users.flatMap(({ settings }) => settings.azureDns ?? []);
+  const zones = all.filter(({ zone }, index) => all.findIndex((other) => other.zone === zone) === index);
+  return zones.map(({ zone, resourceGroup }) => ({
+    ...(zones.length > 1 && { selector: { dnsZones: [zone] } }),
+    dns01: { azureDNS: { hostedZoneName: zone, resourceGroupName: resourceGroup } },
+  }));
 }
 
 /** The first of its edges. The others forward the challenges to the same pods. */
@@ -152,9 +160,21 @@ export interface AzureSolver {
   readonly managedIdentity: { readonly clientID: string };
 }
 
-export function withAzureSolver(issuer: KubeObject, solver: AzureSolver): KubeObject {
-  const planned = fieldsAt(issuer, "spec", "acme", "solvers", 0);
-  return mergeAt(issuer, ["spec", "acme"], { solvers: [mergeAt(planned, ["dns01", "azureDNS"], { ...solver })] });
+/** The Azure DNS zones in which an issuer solves. */
+export function azureZonesOf(issuer: KubeObject): string[] {
+  return listAt(issuer, "spec", "acme", "solvers").flatMap((solver) => azureZoneOf(solver) ?? []);
+}
+
+function azureZoneOf(solver: unknown): string | undefined {
+  return textAt(solver, "dns01", "azureDNS", "hostedZoneName");
+}
+
+/** Completes the solver of one zone, by default the first. */
+export function withAzureSolver(issuer: KubeObject, solver: AzureSolver, zone = azureZonesOf(issuer)[0]): KubeObject {
+  const solvers = listAt(issuer, "spec", "acme", "solvers").map((planned) =>
+    azureZoneOf(planned) === zone ? mergeAt(fieldsAt(planned), ["dns01", "azureDNS"], { ...solver }) : planned,
+  );
+  return mergeAt(issuer, ["spec", "acme"], { solvers });
 }
 
 /** A ClusterIssuer reads its credentials from cert-manager's own namespace, which does not exist before the first run. */
