@@ -65,7 +65,7 @@ export interface Assignment {
 
 /** Undefined if Azure's own message says enough. `fixIfAssigned` is the fix for an assignment that exists already. */
 export function explainAssignmentError(
-  { code }: ArmError,
+  { code, reason }: ArmError,
   wanted: Assignment,
   fixIfAssigned: string,
 ): string | undefined {
@@ -78,10 +78,11 @@ export function explainAssignmentError(
     );
   }
   if (code === "RoleAssignmentExists") {
+    const id = existingIdIn(reason, scope);
+    const command = `az role assignment list --scope '${scope}' --role '${role}' --query "[?principalId=='${principalId}'].id" --output tsv`;
     return (
       `Principal ${principalId} already has ${role} on ${scope}, through an assignment that this stack does not own.\n` +
-      `Fix: ${fixIfAssigned} This prints its ID:\n` +
-      `  az role assignment list --scope '${scope}' --role '${role}' --query "[?principalId=='${principalId}'].id" --output tsv`
+      `Fix: ${fixIfAssigned} ${id ? "Its ID is" : "This prints its ID"}:\n  ${id ?? command}`
     );
   }
   const problem = `Cannot give principal ${principalId} the role ${role} on ${scope}`;
@@ -95,4 +96,15 @@ export function explainAssignmentError(
     return `${problem}: the tenant has no such principal.\nFix: give its object ID, not an application's client ID.`;
   }
   return undefined;
+}
+
+/** Azure's refusal may end in the existing assignment's name, without its hyphens. */
+function existingIdIn(reason: string | undefined, scope: string): string | undefined {
+  const parts = /\b([0-9a-f]{8})([0-9a-f]{4})([0-9a-f]{4})([0-9a-f]{4})([0-9a-f]{12})\.?$/i.exec(reason ?? "");
+  return parts ? `${scope}/providers/Microsoft.Authorization/roleAssignments/${parts.slice(1).join("-")}` : undefined;
+}
+
+export function explainPolicyError({ code }: ArmError): string | undefined {
+  if (code !== "RequestDisallowedByPolicy") return undefined;
+  return "An Azure policy refuses this resource.\nFix: if the policy that Azure names demands tags, give them in the setting tags.";
 }

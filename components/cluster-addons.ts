@@ -169,7 +169,9 @@ export class ClusterAddons extends pulumi.ComponentResource {
     const { installed } = this;
     for (const plan of addons) {
       // The controller makes the load balancer, and at teardown removes it: the cloud must allow both.
-      const network = edges.some(({ controller }) => controller === plan) ? (this.azure?.network ?? []) : [];
+      const network = edges.some(({ controller }) => controller === plan)
+        ? (this.azure?.network.prerequisites ?? [])
+        : [];
       const access = this.azure?.accessOf(uses.byAddon.get(plan.name) ?? []) ?? [];
       const after = [...network, ...access, ...plan.dependsOn.flatMap((needed) => installed.get(needed)?.ready ?? [])];
       const gatewayApi = watchesGatewayApi(plan.name) && gatewayApiFrom ? installed.get(gatewayApiFrom) : undefined;
@@ -196,15 +198,15 @@ export class ClusterAddons extends pulumi.ComponentResource {
       ...(controller ? [controller.name] : []),
       ...(kind.mustExist === "class" && layout.class ? addonsWith(stack, layout.class.kind, layout.class.name) : []),
     ]);
-    const staticIp = plan.name === DEFAULT ? this.azure?.staticIp : undefined;
     const advisedHosts = stack.sites.filter((site) => site.edge === plan).flatMap(({ settings }) => settings.hosts);
     const args = {
       cluster: this.cluster,
       plan,
       controllers,
-      network: this.azure?.network ?? [],
+      network: this.azure?.network.prerequisites ?? [],
       advisedHosts,
-      staticIp,
+      staticIp: this.azure?.network.staticIpOf(plan.name),
+      admit: this.azure?.network.admitFor(plan.name),
     };
     return new Edge(`${name}-${plan.part}`, args, { parent: this });
   }
@@ -221,8 +223,8 @@ export class ClusterAddons extends pulumi.ComponentResource {
       edges,
       after: this.issuersReady(stack, [plan]),
       backends: this.backendsOf(stack, [plan]),
-      records: this.writeRecords(edges),
-      azureSolver: this.azure?.solver,
+      records: this.writeRecords(plan, edges),
+      issuerBody: (issuer) => this.azure?.dns.issuerBody(issuer),
     };
     return new Https(`${name}-${plan.part}`, args, { parent: this });
   }
@@ -230,7 +232,7 @@ export class ClusterAddons extends pulumi.ComponentResource {
   private serveOthers(name: string, stack: Plan, edgesOf: EdgesOf, https: Https | undefined): Sites | undefined {
     const plans = stack.sites.filter((site) => site.name !== DEFAULT || !https);
     if (plans.length === 0) return undefined;
-    const records = plans.filter((site) => site.name === DEFAULT).flatMap((site) => this.writeRecords(edgesOf(site)));
+    const records = plans.flatMap((site) => this.writeRecords(site, edgesOf(site)));
     const args: SitesArgs = {
       cluster: this.cluster,
       sites: plans.map((plan) => ({ plan, edges: edgesOf(plan) })),
@@ -238,13 +240,14 @@ export class ClusterAddons extends pulumi.ComponentResource {
       after: [...this.issuersReady(stack, plans), ...(https?.issuerApplied ?? []), ...records],
       backends: this.backendsOf(stack, plans),
       others: https?.proved ?? [],
+      issuerBody: (issuer) => this.azure?.dns.issuerBody(issuer),
     };
     return new Sites(name, args, this);
   }
 
-  /** The records of `https.azureDns` lead to the site's first edge. */
-  private writeRecords([first]: readonly Edge[]): readonly pulumi.CustomResource[] {
-    return first && this.azure ? this.azure.writeRecords(first.output.addresses) : [];
+  /** The records of a site's `azureDns` lead to its first edge. */
+  private writeRecords({ name }: SitePlan, [first]: readonly Edge[]): readonly pulumi.CustomResource[] {
+    return first && this.azure ? this.azure.dns.writeRecords(name, first.output.addresses) : [];
   }
 
   private issuersReady(stack: Plan, sites: readonly SitePlan[]): pulumi.Resource[] {

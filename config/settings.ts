@@ -1,12 +1,13 @@
 import type * as z from "zod";
 import { certManager } from "../addons/cert-manager";
 import { BUILT_INS } from "../addons/table";
+import { DEFAULT } from "../edges/names";
 import { type AddonModes, addonProblems, addonsSchema, isExisting } from "./addons";
 import { UNKNOWN_REGION } from "./azure/cloudapp";
 import { withAzureDefaults } from "./azure/defaults";
 import { grantSchema } from "./azure/grants";
 import { azureProblems } from "./azure/rules";
-import { identitiesSchema } from "./azure/sections";
+import { identitiesSchema, tagsSchema } from "./azure/sections";
 import { azureAnnotations } from "./azure/service-annotations";
 import { clusterProblems, clusterSchema } from "./cluster";
 import { type Draft, isGiven, parseWithDraft } from "./draft";
@@ -30,6 +31,7 @@ const settingsSchema = section({
   abandonEdges: listOf(entryName).default([]),
   identities: identitiesSchema.default({}),
   grants: listOf(grantSchema).default([]),
+  tags: tagsSchema.default({}),
   imageRegistry: matching(
     /^([-a-z0-9]+(\.[-a-z0-9]+)+|localhost|[-a-z0-9]+(?=:))(:\d+)?(\/[-._a-z0-9]+)*\/?$/,
     "give a registry's host in lower case, such as acrprod.azurecr.io, with no https:// before it; a path may follow",
@@ -104,10 +106,10 @@ function problemsAcrossKeys(draft: SettingsDraft, region: string): Problem[] {
 function withAzureAnnotations(settings: Settings): Settings {
   const { aks } = settings.cluster;
   if (!aks) return settings;
-  const annotated = (edge: EdgeSettings): EdgeSettings => ({
+  const annotated = (name: string, edge: EdgeSettings): EdgeSettings => ({
     ...edge,
-    serviceAnnotations: { ...edge.serviceAnnotations, ...azureAnnotations(aks, edge) },
+    serviceAnnotations: { ...edge.serviceAnnotations, ...azureAnnotations(aks, name, edge) },
   });
-  const edges = Object.fromEntries(Object.entries(settings.edges).map(([name, edge]) => [name, annotated(edge)]));
-  return { ...settings, edge: settings.edge && annotated(settings.edge), edges };
+  const edges = Object.fromEntries(Object.entries(settings.edges).map(([name, edge]) => [name, annotated(name, edge)]));
+  return { ...settings, edge: settings.edge && annotated(DEFAULT, settings.edge), edges };
 }

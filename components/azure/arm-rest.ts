@@ -1,19 +1,16 @@
 /** The few reads for which Azure's SDK has no function. They use the provider's own login. */
 import { setTimeout as sleep } from "node:timers/promises";
-import type { InvokeOptions } from "@pulumi/pulumi";
 import { armOriginOf } from "../../azure/arm-origin";
 
 import { listAt, textAt } from "../../kube/fields";
 import { download } from "../../sources/download";
 import { showProgress } from "../messages";
-import { sdk } from "./sdk";
 
 const CODES = { 401: "AuthenticationFailed", 403: "AuthorizationFailed", 404: "NotFound" } as const;
 const MOST_PAGES = 100;
 
 /** `path` starts with a slash and has its query. A refusal is worded as the provider's are, for `parseArmError`. */
-export async function getFromArm(path: string, options: InvokeOptions): Promise<unknown> {
-  const { token } = await sdk("authorization").getClientToken({}, options);
+export async function getFromArm(path: string, token: string): Promise<unknown> {
   const origin = armOriginOf(token);
   const { status, bytes } = await download(
     {
@@ -31,10 +28,10 @@ export async function getFromArm(path: string, options: InvokeOptions): Promise<
 }
 
 /** Every page of a list. */
-export async function listFromArm(path: string, options: InvokeOptions): Promise<unknown[]> {
+export async function listFromArm(path: string, token: string): Promise<unknown[]> {
   const items: unknown[] = [];
   for (let pages = 0, next = path; pages < MOST_PAGES; pages++) {
-    const page = await getFromArm(next, options);
+    const page = await getFromArm(next, token);
     items.push(...listAt(page, "value"));
     const link = textAt(page, "nextLink");
     if (!link) return items;

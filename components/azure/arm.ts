@@ -6,8 +6,12 @@ import {
   isResourceNotFound,
   parseArmError,
 } from "../../azure/arm-errors";
+import { applyingAt, type ListedAssignment, listedAssignment } from "../../azure/assignments";
+import { partOf } from "../../azure/ids";
 import { lowerCase } from "../../config/azure/values";
 import { Failure, messageOf } from "../../errors/failure";
+import { warn } from "../messages";
+import { getFromArm, listFromArm } from "./arm-rest";
 import { sdk } from "./sdk";
 
 export interface Subscription {
@@ -25,6 +29,8 @@ type Answer<T> = { readonly resource: T } | { readonly error: ArmError; readonly
 export class Arm {
   private defaultSubscription: Promise<Subscription> | undefined;
   private readonly others = new Map<string, Subscription>();
+  private readonly tokens = new Map<pulumi.ProviderResource | undefined, Promise<string>>();
+  private warnedOfList = false;
 
   /** `name` and `opts` are those of the component that needs the answers. */
   constructor(
@@ -64,7 +70,43 @@ export class Arm {
     return (await this.get(request, (options) => sdk("resources").getResourceGroup({ resourceGroupName }, options))).id;
   }
 
-  private async send<T>(request: ArmRequest, invoke: Invoke<T>): Promise<Answer<T>> {
+  /** Reads a path of ARM's REST API, for which the SDK has no function. */
+  getPath(request: ArmRequest, path: string): Promise<unknown> {
+    return this.get(request, async (options) => getFromArm(path, await this.token(options)));
+  }
+
+  /**
+   * A principal's assignments at a scope and above it. Undefined, with one warning, if they cannot be listed: Azure
+   * then still refuses a duplicate in the update.
+   */
+  async assignmentsAt(scope: string, principalId: string): Promise<ListedAssignment[] | undefined> {
+    const filter = encodeURIComponent(`principalId eq '${principalId}'`);
+    const path = `${encodeURI(scope)}/providers/Microsoft.Authorization/roleAssignments?api-version=2022-04-01&$filter=${filter}`;
+    const answer = await this.send({ subscriptionId: partOf(scope, "subscriptions") }, async (options) =>
+      listFromArm(path, await this.token(options)),
+    );
+    if ("resource" in answer) return applyingAt(scope, answer.resource.map(listedAssignment));
+    if (!this.warnedOfList) {
+      warn(
+        `Cannot list the role assignments on ${scope}, so one that exists already is found only in the update.\n  ${answer.error.text}`,
+      );
+    }
+    this.warnedOfList = true;
+    return undefined;
+  }
+
+  /** Asked once for each provider, since each request may start the Azure CLI. */
+  private token(options: pulumi.InvokeOptions): Promise<string> {
+    const token =
+      this.tokens.get(options.provider) ??
+      sdk("authorization")
+        .getClientToken({}, options)
+        .then(({ token }) => token);
+    this.tokens.set(options.provider, token);
+    return token;
+  }
+
+  private async send<T>(request: Pick<ArmRequest, "subscriptionId">, invoke: Invoke<T>): Promise<Answer<T>> {
     const { id, provider } = await this.subscription(request.subscriptionId);
     try {
       return { resource: await invoke({ provider, parent: this.opts.parent }) };

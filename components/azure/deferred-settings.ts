@@ -9,8 +9,8 @@ import { isDeferred, type LookupResult, valueIfKnown } from "../known";
 const TAKES_OUTPUT = new RegExp(
   `^(${[
     "cluster\\.aks\\.(name|resourceGroup|subnetId)",
-    "edge\\.publicIp\\.(name|resourceGroup)",
-    "https\\.azureDns\\.(zone|resourceGroup)",
+    "(edge|edges\\.[^.]+)\\.publicIp\\.(name|resourceGroup)",
+    "(https|sites\\.[^.]+)\\.azureDns\\.(zone|resourceGroup)",
     "identities\\.[^.]+\\.resourceGroup",
     "grants\\.\\d+\\.to",
   ].join("|")})$`,

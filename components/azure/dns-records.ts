@@ -6,10 +6,10 @@ import { allOrRefuse, Failure } from "../../errors/failure";
 import type { Owner } from "../../kube/marks";
 import { plainError } from "../messages";
 import type { LookupContext } from "./aks";
-import type { Arm } from "./arm";
+import type { Arm, Subscription } from "./arm";
+import { inSubscription } from "./resource-options";
 import { sdk } from "./sdk";
 
-const SETTING = "https.azureDns.resourceGroup";
 const OWNER_KEY = "cluster_addons_owner";
 /** Short, so that a new address takes effect within one run's wait. */
 const TTL_SECONDS = 60;
@@ -19,11 +19,14 @@ export interface ResolvedZone {
   /** The hosts that are in the zone. Records for other hosts are left to the user. */
   readonly hosts: readonly string[];
   readonly owner: string;
-  readonly provider?: pulumi.ProviderResource;
+  /** Such as `sites.shop.azureDns`. */
+  readonly path: string;
+  readonly subscription: Subscription;
 }
 
 export async function lookUpZone(
   { arm, deferred }: LookupContext,
+  path: string,
   settings: AzureDnsSettings,
   allHosts: readonly string[],
   { project, stack }: Owner,
@@ -31,22 +34,23 @@ export async function lookUpZone(
   const { zone: name, resourceGroup, subscriptionId } = settings;
   const hosts = allHosts.filter((host) => name === NOT_KNOWN_YET || nameInZone(host, name) !== undefined);
   const owner = `${project}/${stack}`;
-  const zone = await deferred.lookUp(["https.azureDns"], async () => {
+  const zone = await deferred.lookUp([path], async () => {
     const { id } = await arm.get(
-      { what: `DNS zone ${name}`, resourceGroup, subscriptionId, setting: SETTING },
+      { what: `DNS zone ${name}`, resourceGroup, subscriptionId, setting: `${path}.resourceGroup` },
       (options) => sdk("dns").getZone({ zoneName: name, resourceGroupName: resourceGroup }, options),
     );
     await allOrRefuse(
-      hosts.flatMap((host) => ["A", "CNAME"].map((type) => requireFree(arm, settings, host, type, owner))),
+      hosts.flatMap((host) => ["A", "CNAME"].map((type) => requireFree(arm, path, settings, host, type, owner))),
     );
     return { id, name, resourceGroup };
   });
-  return { zone: zone.output, hosts, owner, provider: (await arm.subscription(subscriptionId)).provider };
+  return { zone: zone.output, hosts, owner, path, subscription: await arm.subscription(subscriptionId) };
 }
 
 /** Refuses a record that is not this stack's. The provider would too, but only after everything else is installed. */
 async function requireFree(
   arm: Arm,
+  path: string,
   settings: AzureDnsSettings,
   host: string,
   recordType: string,
@@ -55,7 +59,7 @@ async function requireFree(
   const { zone: zoneName, resourceGroup, subscriptionId } = settings;
   const relativeRecordSetName = nameInZone(host, zoneName) ?? host;
   const record = await arm.find(
-    { what: `the ${recordType} record of ${host}`, resourceGroup, subscriptionId, setting: SETTING },
+    { what: `the ${recordType} record of ${host}`, resourceGroup, subscriptionId, setting: `${path}.resourceGroup` },
     (options) =>
       sdk("dns").getRecordSet(
         { zoneName, resourceGroupName: resourceGroup, recordType, relativeRecordSetName },
@@ -67,26 +71,27 @@ async function requireFree(
   throw new Failure(
     "bad-input",
     `The zone ${zoneName} already has a record ${host} of type ${recordType}, ${holder ? `from the stack ${holder}` : "which this stack did not write"}.`,
-    "delete that record, or remove https.azureDns and point it at the edge yourself.",
+    `delete that record, or remove ${path} and point it at the edge yourself.`,
   );
 }
 
-export interface DnsRecordsArgs extends ResolvedZone {
-  readonly addresses: pulumi.Output<readonly string[]>;
-}
-
-/** An A record for each host. */
 export class DnsRecords extends pulumi.ComponentResource {
-  readonly records: readonly pulumi.CustomResource[];
-
-  constructor(name: string, args: DnsRecordsArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(
+    private readonly name: string,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
     super("cluster-addons:azure:DnsRecords", name, {}, opts);
-    const { zone, hosts, owner, provider } = args;
-    const aRecords = args.addresses.apply(aRecordsFor);
-    this.records = hosts.map(
+    this.registerOutputs();
+  }
+
+  /** Makes an A record for each host. */
+  add(resolved: ResolvedZone, addresses: pulumi.Output<readonly string[]>): pulumi.CustomResource[] {
+    const { zone, hosts, owner, path, subscription } = resolved;
+    const aRecords = addresses.apply((all) => aRecordsFor(path, all));
+    return hosts.map(
       (host) =>
         new (sdk("dns").RecordSet)(
-          `${name}/${host}`,
+          `${this.name}/${host}`,
           {
             resourceGroupName: zone.resourceGroup,
             zoneName: zone.name,
@@ -98,21 +103,21 @@ export class DnsRecords extends pulumi.ComponentResource {
             aRecords,
             metadata: { [OWNER_KEY]: owner },
           },
-          { parent: this, provider },
+          { parent: this, ...inSubscription(subscription) },
         ),
     );
-    this.registerOutputs();
   }
 }
 
-function aRecordsFor(addresses: readonly string[]): { ipv4Address: string }[] {
+function aRecordsFor(path: string, addresses: readonly string[]): { ipv4Address: string }[] {
   const records = addresses.filter((address) => isIPv4(address)).map((ipv4Address) => ({ ipv4Address }));
-  if (records.length > 0) return records;
+  // A run that leaves the edge out, as `--target` may, has no addresses and leaves the records out too.
+  if (records.length > 0 || addresses.length === 0) return records;
   throw plainError(
     new Failure(
       "bad-input",
-      `https.azureDns writes A records, and the edge has no IPv4 address, only ${addresses.join(", ")}.`,
-      "remove https.azureDns, and create the records yourself.",
+      `${path} writes A records, and the edge has no IPv4 address, only ${addresses.join(", ")}.`,
+      `remove ${path}, and create the records yourself.`,
     ),
   );
 }

@@ -14,7 +14,7 @@ import { Failure } from "../../errors/failure";
 import { isDeferred } from "../known";
 import { plainError, withPlainErrors } from "../messages";
 import { Arm } from "./arm";
-import { principalAfterImportCheck, scopeOf } from "./grant-lookups";
+import { principalAfterCheck, scopeOf } from "./grant-lookups";
 import type { AssignmentOptions, TargetInputs } from "./inputs";
 import { ADOPT_WITH_IMPORT_ID, assignRole } from "./role-assignment";
 
@@ -145,9 +145,7 @@ function prepare(
     const checkedPrincipal = pulumi
       .output(principal)
       .apply((principalId) => check({ ...Object.fromEntries(plainArgs), principalId }).principalId);
-    const principalId = importId
-      ? principalAfterImportCheck(arm, { importId, scope, principalId: checkedPrincipal }, `${name}.`)
-      : checkedPrincipal;
+    const principalId = principalAfterCheck(arm, { importId, scope, principalId: checkedPrincipal }, `${name}.`);
     return assignRole(
       name,
       { principalId, principalType, scope: scope.id, role: scope.role, importId, fixIfAssigned: ADOPT_WITH_IMPORT_ID },

@@ -1,6 +1,7 @@
 /** The lookups behind every grant: its scope, and the assignment that it adopts. */
 
 import * as pulumi from "@pulumi/pulumi";
+import { requireUnassigned } from "../../azure/assignments";
 import { lastPartOf, partOf } from "../../azure/ids";
 import type { GrantScope } from "../../config/azure/grant-targets/target";
 import type { Grant } from "../../config/azure/grants";
@@ -14,6 +15,16 @@ import { sdk } from "./sdk";
 /** Reads the resource that a grant is on. `prefix` is the grant's path in messages, such as `grants[0].`. */
 export function scopeOf(arm: Arm, { resource, subscriptionId }: Grant, prefix: string): Promise<GrantScope> {
   return resource.lookUp(new GrantReader(arm, prefix, subscriptionId));
+}
+
+/** Refuses a grant that somebody else has assigned already, with the ID by which to adopt it. */
+export async function checkUnassigned(
+  arm: Arm,
+  { id: scope, role }: GrantScope,
+  principalId: string,
+  prefix: string,
+): Promise<void> {
+  requireUnassigned({ scope, role, principalId }, (await arm.assignmentsAt(scope, principalId)) ?? [], prefix);
 }
 
 /**
@@ -56,15 +67,21 @@ export async function checkImport(
 }
 
 /**
- * Runs `checkImport` once the principal and scope resolve. Returns the principal, so that the assignment waits for it.
+ * Runs `checkImport`, or without an `importId` `checkUnassigned`, once the principal and scope resolve. Returns the
+ * principal, so that the assignment waits for it.
  */
-export function principalAfterImportCheck(
+export function principalAfterCheck(
   arm: Arm,
-  wanted: { importId: string; scope: pulumi.Output<GrantScope>; principalId: pulumi.Output<string> },
+  wanted: { importId: string | undefined; scope: pulumi.Output<GrantScope>; principalId: pulumi.Output<string> },
   prefix: string,
 ): pulumi.Output<string> {
   return pulumi.all([wanted.principalId, wanted.scope]).apply(async ([principalId, scope]) => {
-    await withPlainErrors(() => checkImport(arm, { ...wanted, scope, principalId }, prefix));
+    const { importId } = wanted;
+    await withPlainErrors<unknown>(() =>
+      importId
+        ? checkImport(arm, { importId, scope, principalId }, prefix)
+        : checkUnassigned(arm, scope, principalId, prefix),
+    );
     return principalId;
   });
 }

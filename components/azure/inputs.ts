@@ -15,6 +15,8 @@ type WithSection<T, Key extends keyof T, Value> = Omit<T, Key> & { [Same in Key]
 type Aks = WithInputs<Section<SettingsInput["cluster"], "aks">, "name" | "resourceGroup" | "subnetId">;
 type Edge = Section<SettingsInput, "edge">;
 type Https = Section<SettingsInput, "https">;
+type EdgeInput = WithSection<Edge, "publicIp", WithInputs<Section<Edge, "publicIp">, "name" | "resourceGroup">>;
+type SiteInput = WithSection<Https, "azureDns", WithInputs<Section<Https, "azureDns">, "zone" | "resourceGroup">>;
 
 export interface AssignmentOptions {
   /** A built-in role's name, or any role's ID. Changing it replaces the assignment. */
@@ -55,8 +57,10 @@ export interface AzureInputs {
   readonly cluster:
     | { readonly context: string; readonly aks?: never }
     | { readonly aks: Aks; readonly context?: never };
-  readonly edge?: WithSection<Edge, "publicIp", WithInputs<Section<Edge, "publicIp">, "name" | "resourceGroup">>;
-  readonly https?: WithSection<Https, "azureDns", WithInputs<Section<Https, "azureDns">, "zone" | "resourceGroup">>;
+  readonly edge?: EdgeInput;
+  readonly edges?: Readonly<Record<string, EdgeInput>>;
+  readonly https?: SiteInput;
+  readonly sites?: Readonly<Record<string, SiteInput>>;
   readonly identities?: Readonly<
     Record<string, WithInputs<Section<SettingsInput, "identities">[string], "resourceGroup">>
   >;

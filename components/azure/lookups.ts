@@ -4,12 +4,9 @@
  */
 
 import type * as pulumi from "@pulumi/pulumi";
-import { certManager } from "../../addons/cert-manager";
 import { regionOf } from "../../azure/aks-cluster";
 import { type GrantName, grantNames } from "../../azure/grant-names";
-import { solvesInAzure, usesAzure } from "../../config/azure/rules";
-import { ANNOTATIONS } from "../../config/azure/service-annotations";
-import { edgesIn } from "../../config/entries";
+import { usesAzure } from "../../config/azure/rules";
 import { parseSettings, type Settings } from "../../config/settings";
 import { allOrRefuse } from "../../errors/failure";
 import type { Fields } from "../../kube/fields";
@@ -18,10 +15,9 @@ import type { LookupResult } from "../known";
 import { Aks, type LookupContext } from "./aks";
 import { Arm } from "./arm";
 import { DeferredSettings } from "./deferred-settings";
-import { lookUpZone, type ResolvedZone } from "./dns-records";
-import { lookUpPublicIp, type PublicIpArgs } from "./public-ip";
+import { lookUpDns, type ResolvedSiteDns } from "./dns";
+import { lookUpNetwork, type ResolvedNetwork } from "./network";
 import { lookUpGrants, type ResolvedGrant } from "./stack-grants";
-import { lookUpSubnet, type ResolvedSubnet } from "./subnet";
 import { lookUpIdentity, type WorkloadIdentityArgs } from "./workload-identity";
 
 /** What the lookups found in Azure. */
@@ -31,11 +27,9 @@ export interface AzureLookups {
   readonly kubeconfig?: LookupResult<string>;
   readonly identities: ReadonlyMap<string, WorkloadIdentityArgs>;
   readonly grants: readonly ResolvedGrant[];
-  readonly subnet?: ResolvedSubnet;
-  readonly publicIp?: PublicIpArgs;
-  readonly zone?: ResolvedZone;
-  /** cert-manager's identity, if it solves DNS-01 challenges in that zone. */
-  readonly solverIdentity?: WorkloadIdentityArgs;
+  /** With `cluster.aks`. */
+  readonly network?: ResolvedNetwork;
+  readonly dns: readonly ResolvedSiteDns[];
 }
 
 /** Checks the settings, and then what they name in Azure. Settings that name nothing there cause no call. */
@@ -70,49 +64,33 @@ async function lookUpAll(
   owner: Owner,
 ): Promise<AzureLookups> {
   const { arm, aks } = context;
-  const { edge, https } = settings;
-  const { subnetId } = aks?.settings ?? {};
-  const facesInternet = edgesIn(settings).some(
-    (one) => one.settings?.serviceAnnotations[ANNOTATIONS.internal] !== "true",
-  );
-
   const kubeconfig = aks?.kubeconfig();
-  const identities = aks ? lookUpIdentities(context, aks, settings) : new Map<string, WorkloadIdentityArgs>();
-  const grants = lookUpGrants(context, settings.grants, names);
-  const subnet = aks && subnetId ? lookUpSubnet(context, aks, subnetId, facesInternet) : undefined;
-  const publicIp = aks && edge?.publicIp && lookUpPublicIp(arm, aks, edge.publicIp, edge.dnsLabel);
-  const zone = https?.azureDns && lookUpZone(context, https.azureDns, https.hosts, owner);
-  const solverIdentity =
-    aks && https?.azureDns && solvesInAzure(https)
-      ? // No name under `identities` can have a dot, so this one cannot collide.
-        lookUpIdentity(context, aks, "dns.solver", "https.azureDns", {
-          ...https.azureDns,
-          serviceAccount: `${certManager.namespace}/cert-manager`,
-        })
-      : undefined;
+  const identities = lookUpIdentities(context, settings);
+  const grants = lookUpGrants(context, settings.grants, names, identities);
+  const network = aks && lookUpNetwork(context, aks, settings);
+  const dns = lookUpDns(context, settings, owner);
 
-  await allOrRefuse([kubeconfig, identities, grants, subnet, publicIp, zone, solverIdentity].map(async (work) => work));
+  await allOrRefuse([kubeconfig, identities, grants, network, dns].map(async (work) => work));
   return {
     arm,
     kubeconfig: await kubeconfig,
     identities: await identities,
     grants: await grants,
-    subnet: await subnet,
-    publicIp: await publicIp,
-    zone: await zone,
-    solverIdentity: await solverIdentity,
+    network: await network,
+    dns: await dns,
   };
 }
 
 async function lookUpIdentities(
   context: LookupContext,
-  aks: Aks,
-  { identities }: Settings,
+  { identities, tags }: Settings,
 ): Promise<Map<string, WorkloadIdentityArgs>> {
+  const { aks } = context;
+  if (!aks) return new Map();
   const lookups = Object.entries(identities).map(
     async ([name, identity]): Promise<[string, WorkloadIdentityArgs]> => [
       name,
-      await lookUpIdentity(context, aks, name, `identities.${name}`, identity),
+      await lookUpIdentity(context, aks, name, `identities.${name}`, identity, tags),
     ],
   );
   return new Map(await allOrRefuse(lookups));

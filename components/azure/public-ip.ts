@@ -1,139 +1,175 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type AksCluster, controlPlanePrincipalOf } from "../../azure/aks-cluster";
-import { requireLabelFree, requireOwnedByCluster, requireUsable, tagsFor } from "../../azure/public-ip-checks";
-import { builtInRole } from "../../config/azure/roles";
+import { explainPolicyError } from "../../azure/arm-errors";
+import {
+  requireLabelFree,
+  requireNotMadeByAks,
+  requireOwnedByCluster,
+  requireUsable,
+  tagsFor,
+} from "../../azure/public-ip-checks";
+import { planTags, type TagPlan, type Tags } from "../../azure/tags";
 import type { PublicIpSettings } from "../../config/azure/sections";
 import { publicIpName } from "../../config/azure/service-annotations";
-import { sameInAzure } from "../../config/azure/values";
+import { lowerCase, NOT_KNOWN_YET, sameInAzure } from "../../config/azure/values";
 import { Failure } from "../../errors/failure";
-import type { Aks } from "./aks";
-import type { Arm } from "./arm";
+import type { LookupResult } from "../known";
+import type { Aks, LookupContext } from "./aks";
+import type { Subscription } from "./arm";
 import { unlessAbsent } from "./deferred-settings";
-import { assignRole } from "./role-assignment";
+import { explainingErrors } from "./error-hooks";
+import { type NetworkRole, neededRole } from "./network-roles";
+import { inSubscription, knownInPreview } from "./resource-options";
 import { sdk } from "./sdk";
-
-const SETTING = "edge.publicIp.resourceGroup";
-const OPT_OUT = "edge.publicIp.grantRole";
 
 /** Azure fills these in, and an import takes them for inputs. A difference in `zones` would replace the address. */
 const CHOSEN_BY_AZURE = ["id", "ipAddress", "ipTags", "zones", "idleTimeoutInMinutes", "ddosSettings", "deleteOption"];
 
-interface Address {
+interface Address extends TagPlan {
   readonly name: string;
   readonly resourceGroup: string;
   readonly location: string;
-  readonly tags: Record<string, string>;
   /** Only for an IP that exists already, as is `ipAddress`. */
   readonly id?: string;
   readonly ipAddress?: string;
 }
 
-export interface PublicIpArgs {
-  readonly existing: boolean;
+/** An edge that has `publicIp`. */
+export interface StaticEdge {
+  readonly name: string;
+  /** Such as `edges.public`. */
+  readonly part: string;
+  readonly publicIp: PublicIpSettings;
   readonly dnsLabel: string | undefined;
-  readonly address: pulumi.Output<Address>;
-  /** The ID of our IP, if it exists already: it is in the state, or a destroy kept it. */
-  readonly importId?: string;
-  /** Absent where the cluster needs no role, or the user gives it. */
-  readonly grant?: pulumi.Output<{ readonly scope: string; readonly principalId: string }>;
-  readonly provider?: pulumi.ProviderResource;
+}
+
+export interface PublicIpArgs {
+  readonly edge: StaticEdge;
+  readonly address: LookupResult<Address>;
+  readonly subscription: Subscription;
 }
 
 export async function lookUpPublicIp(
-  arm: Arm,
+  { arm }: LookupContext,
   aks: Aks,
-  settings: PublicIpSettings,
-  dnsLabel: string | undefined,
+  edge: StaticEdge,
+  tags: Tags,
 ): Promise<PublicIpArgs> {
-  const { resourceGroup, existing, grantRole } = settings;
-  const { id: subscriptionId, provider } = await arm.subscription(aks.settings.subscriptionId);
-  if (settings.subscriptionId !== undefined && settings.subscriptionId !== subscriptionId) {
+  const { part, publicIp, dnsLabel } = edge;
+  const { resourceGroup, existing } = publicIp;
+  const subscription = await arm.subscription(aks.settings.subscriptionId);
+  if (publicIp.subscriptionId !== undefined && publicIp.subscriptionId !== subscription.id) {
     throw new Failure(
       "bad-input",
-      `edge.publicIp is in subscription ${settings.subscriptionId}, and the cluster in ${subscriptionId}.`,
+      `${part}.publicIp is in subscription ${publicIp.subscriptionId}, and the cluster in ${subscription.id}.`,
       "use an IP in the cluster's subscription: its load balancer looks nowhere else.",
     );
   }
-  const where = { resourceGroup, subscriptionId, setting: SETTING };
-  const name = publicIpName(aks.settings, settings);
-  const address = await aks.lookUp(["edge.publicIp"], async (cluster): Promise<Address> => {
+  const name = publicIpName(aks.settings, publicIp, edge.name);
+  const setting = `${part}.publicIp.resourceGroup`;
+  const request = { what: `public IP ${name}`, resourceGroup, subscriptionId: subscription.id, setting };
+  const address = await aks.lookUp([`${part}.publicIp`], async (cluster): Promise<Address> => {
     const read = (options: pulumi.InvokeOptions) =>
       sdk("network").getPublicIPAddress({ resourceGroupName: resourceGroup, publicIpAddressName: name }, options);
-    const request = { ...where, what: `public IP ${name}` };
     const ip = await (existing ? arm.get(request, read) : arm.find(request, read));
     if (ip) {
-      if (existing) requireLabelFree(ip, dnsLabel);
-      else requireOwnedByCluster(ip, cluster);
-      requireUsable(ip, cluster);
+      if (!existing) requireOwnedByCluster(ip, cluster, part);
+      requireNotMadeByAks(ip, resourceGroup, part);
+      requireUsable(ip, cluster, part);
+      if (existing) requireLabelFree(ip, dnsLabel, part);
     }
+    const plan = planTags(tags, ip, tagsFor(cluster));
     return {
       name,
       resourceGroup,
       location: cluster.location,
-      tags: tagsFor(cluster),
-      id: ip?.id,
+      tags: plan.tags,
+      // A new label is written together with the tags, which must then be the live ones.
+      isSettled: plan.isSettled && ip?.dnsSettings?.domainNameLabel === dnsLabel,
+      // As the provider spelt it when it made the IP. In any other letter case, Pulumi would import it again.
+      id:
+        ip &&
+        `/subscriptions/${subscription.id}/resourceGroups/${resourceGroup}/providers/Microsoft.Network/publicIPAddresses/${name}`,
       ipAddress: ip?.ipAddress,
     };
   });
-  // Azure's cloud controller lists the group's addresses, so a role on the IP alone is not enough.
-  // The cluster already has that role on its own node resource group.
-  const roleOnGroup = async (cluster: AksCluster) =>
-    sameInAzure(cluster.nodeResourceGroup, resourceGroup)
-      ? undefined
-      : { principalId: controlPlanePrincipalOf(cluster, OPT_OUT), scope: await arm.resourceGroup(where) };
-  const grant = grantRole ? unlessAbsent(await aks.lookUp([SETTING], roleOnGroup)) : undefined;
-  return {
-    existing,
-    dnsLabel,
-    address: address.output,
-    importId: address.known?.value.id,
-    grant: grant?.output,
-    provider,
-  };
+  return { edge, address, subscription };
 }
 
-/** The edge's static address, and the cluster's right to use it. */
+/** The cluster's role on a resource group that holds the addresses of one or more edges. */
+export interface GroupRole {
+  /** Its names in the state, the present one first. */
+  readonly names: readonly string[];
+  readonly edges: readonly StaticEdge[];
+  readonly optOut: string;
+  readonly role: pulumi.Output<NetworkRole>;
+}
+
+/**
+ * Azure's cloud controller lists the group's addresses, so a role on the IP alone is not enough. Edges that share a
+ * group share the role, which is named after the group so that it outlasts any one of them.
+ */
+export async function lookUpGroupRole(
+  { arm, deferred }: LookupContext,
+  aks: Aks,
+  first: StaticEdge,
+  edges: readonly StaticEdge[],
+): Promise<GroupRole | undefined> {
+  const settingOf = ({ part }: StaticEdge): string => `${part}.publicIp.resourceGroup`;
+  const [setting, optOut] = [settingOf(first), `${first.part}.publicIp.grantRole`];
+  const { resourceGroup } = first.publicIp;
+  const found = await aks.lookUp([setting], async (cluster) => {
+    // The cluster already has that role on its own node resource group.
+    if (sameInAzure(cluster.nodeResourceGroup, resourceGroup)) return undefined;
+    const scope = await arm.resourceGroup({ resourceGroup, subscriptionId: aks.settings.subscriptionId, setting });
+    return neededRole(arm, cluster, scope, optOut);
+  });
+  const role = unlessAbsent(found)?.output;
+  const byGroup = resourceGroup === NOT_KNOWN_YET ? [] : [`group/${lowerCase(resourceGroup)}`];
+  const byEdge = edges.map(({ part }) => part);
+  // A first preview does not know an Output's value, and must list the same names as the update.
+  const isOutput = edges.every((edge) => deferred.isOutput(settingOf(edge)));
+  return role && { names: isOutput ? [...byEdge, ...byGroup] : [...byGroup, ...byEdge], edges, optOut, role };
+}
+
+/** An edge's static address. */
 export class PublicIp extends pulumi.ComponentResource {
   readonly ipAddress: pulumi.Output<string | undefined>;
 
   constructor(name: string, args: PublicIpArgs, opts?: pulumi.ComponentResourceOptions) {
     super("cluster-addons:azure:PublicIp", name, {}, opts);
-    const { existing, address, grant } = args;
-    this.ipAddress = existing ? address.apply(({ ipAddress }) => ipAddress) : this.create(name, args);
-    if (grant) {
-      const { principalId, scope } = grant;
-      const role = builtInRole("Network Contributor");
-      const fixIfAssigned = `set ${OPT_OUT} to false.`;
-      assignRole(name, { principalId, principalType: "ServicePrincipal", scope, role, fixIfAssigned }, this);
-    }
+    const { edge, address } = args;
+    this.ipAddress = edge.publicIp.existing
+      ? address.output.apply(({ ipAddress }) => ipAddress)
+      : this.create(name, args);
     this.registerOutputs();
   }
 
-  private create(
-    name: string,
-    { address, dnsLabel, importId, provider }: PublicIpArgs,
-  ): pulumi.Output<string | undefined> {
+  private create(name: string, args: PublicIpArgs): pulumi.Output<string | undefined> {
+    const { dnsLabel } = args.edge;
+    const [address, live] = [args.address.output, args.address.known?.value];
     const ip = new (sdk("network").PublicIPAddress)(
       name,
       {
         publicIpAddressName: address.name,
         resourceGroupName: address.resourceGroup,
         location: address.location,
-        tags: address.tags,
+        tags: address.apply(({ tags }) => tags ?? {}),
         sku: { name: "Standard", tier: "Regional" },
         publicIPAllocationMethod: "Static",
         publicIPAddressVersion: "IPv4",
         dnsSettings: dnsLabel === undefined ? undefined : { domainNameLabel: dnsLabel },
       },
-      // Retained: DNS records and allow-lists elsewhere hold this address, and a deleted address is gone for good.
       {
         parent: this,
-        provider,
+        ...inSubscription(args.subscription),
+        // DNS records and allow-lists elsewhere hold this address, and a deleted address is gone for good.
         retainOnDelete: true,
-        import: importId,
-        ignoreChanges: importId ? CHOSEN_BY_AZURE : [],
+        // An IP of ours that exists is in the state, or a destroy has kept it.
+        import: live?.id,
+        ignoreChanges: [...(live?.id ? CHOSEN_BY_AZURE : []), ...(live?.isSettled ? ["tags"] : [])],
+        hooks: explainingErrors(name, explainPolicyError),
       },
     );
-    return ip.ipAddress;
+    return knownInPreview(ip, ip.ipAddress, live?.ipAddress);
   }
 }

@@ -5,7 +5,6 @@ import { apiVersionOf, resourcePathOf } from "../../azure/resource-paths";
 import type { AzureResource, ResourceQuery, ResourceReader } from "../../config/azure/grant-targets/target";
 import { Failure } from "../../errors/failure";
 import type { Arm } from "./arm";
-import { getFromArm } from "./arm-rest";
 import { getResource } from "./sdk";
 
 export class GrantReader implements ResourceReader {
@@ -41,9 +40,7 @@ export class GrantReader implements ResourceReader {
     const { resourceProviderNamespace: namespace } = path.args;
     const what = `${path.type} ${path.args.resourceName}`;
     const described = `/subscriptions/${partOf(id, "subscriptions")}/providers/${namespace}?api-version=2021-04-01`;
-    const version =
-      apiVersion ??
-      apiVersionOf(await this.arm.get({ ...request, what }, (options) => getFromArm(described, options)), path.type);
+    const version = apiVersion ?? apiVersionOf(await this.arm.getPath({ ...request, what }, described), path.type);
     if (!version) {
       throw new Failure("bad-input", `Azure has no resource type ${path.type}.`, `check ${request.setting}.`);
     }

@@ -1,10 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
-import { explainAssignmentError, parseArmError } from "../../azure/arm-errors";
+import { type ArmError, explainAssignmentError } from "../../azure/arm-errors";
 import { assignmentName, lastPartOf, roleDefinitionId } from "../../azure/ids";
 import type { PrincipalType } from "../../config/azure/grants";
 import { type Role, roleSchema } from "../../config/azure/roles";
 import type { GrantOutput } from "../../config/outputs";
 import { textAt } from "../../kube/fields";
+import { explainingErrors } from "./error-hooks";
 import { sdk } from "./sdk";
 
 export const ADOPT_WITH_IMPORT_ID = "adopt it by setting the grant's importId, or remove the grant.";
@@ -17,8 +18,7 @@ export interface RoleAssignmentArgs {
   readonly role: pulumi.Input<Role>;
   /** An existing assignment to adopt. It must have passed `checkImport`. */
   readonly importId?: string;
-  /** Earlier names in the state. */
-  readonly formerNames?: readonly string[];
+  readonly aliases?: readonly pulumi.Alias[];
   /** What the user can do if the principal has the role already. */
   readonly fixIfAssigned: string;
 }
@@ -29,15 +29,13 @@ export interface Assigned {
   readonly output: pulumi.Output<GrantOutput>;
 }
 
-/** An imported assignment may spell these differently from our inputs, and any difference would replace it. */
-const IGNORED_AFTER_IMPORT = [
-  "scope",
-  "principalId",
-  "principalType",
-  "roleDefinitionId",
-  "roleAssignmentName",
-  "description",
-];
+/**
+ * Azure may spell these in another letter case at any time, which would replace the assignment. A real change also
+ * changes the assignment's name, and Pulumi then makes the replacement from the new values.
+ */
+const IN_THE_NAME = ["scope", "principalId", "roleDefinitionId"];
+/** An imported assignment may also differ from our inputs in these. */
+const IGNORED_AFTER_IMPORT = [...IN_THE_NAME, "principalType", "roleAssignmentName", "description"];
 
 /** The one place that makes a role assignment. */
 export function assignRole(name: string, args: RoleAssignmentArgs, parent: pulumi.Resource): Assigned {
@@ -56,46 +54,25 @@ export function assignRole(name: string, args: RoleAssignmentArgs, parent: pulum
     },
     {
       parent,
-      aliases: args.formerNames?.map((name) => ({ name })),
+      aliases: [...(args.aliases ?? [])],
       import: importId,
-      ignoreChanges: importId ? IGNORED_AFTER_IMPORT : [],
-      hooks: supportsErrorHooks() ? { onError: [explainErrorsHook(name, args)] } : undefined,
+      ignoreChanges: importId ? IGNORED_AFTER_IMPORT : IN_THE_NAME,
+      hooks: explainingErrors(name, (error, failed) => explain(error, failed, args.fixIfAssigned)),
     },
   );
   const output = pulumi
-    .all([principalId, scope, role, resource.id])
-    .apply(([principal, scope, role]): GrantOutput => ({ principal, role: role.name, scope }));
+    .all([principalId, scope, role, resource.scope, resource.id])
+    // The scope as it is spelt in the state, so that the outputs do not change with Azure's letter case.
+    .apply(([principal, scope, role, stored]): GrantOutput => ({ principal, role: role.name, scope: stored ?? scope }));
   return { resource, output };
 }
 
-/** Pulumi's mocks report that they support error hooks, but crash when one is registered. They run no hooks anyway. */
-function supportsErrorHooks(): boolean {
-  return pulumi.runtime.getMonitor()?.registerErrorHook !== undefined;
-}
-
-/** By run of a program: one process may run several. */
-const hookCounts = new WeakMap<object, Map<string, number>>();
-
-/** Resources of different types may share a name, but the engine refuses a second hook with one. */
-function uniqueHookName(name: string): string {
-  const run = pulumi.runtime.getMonitor() ?? hookCounts;
-  const counts = hookCounts.get(run) ?? new Map<string, number>();
-  const count = (counts.get(name) ?? 0) + 1;
-  hookCounts.set(run, counts.set(name, count));
-  return count === 1 ? name : `${name}#${count}`;
-}
-
-/** The provider cannot list assignments, so we learn of a duplicate under another name only when Azure refuses ours. */
-function explainErrorsHook(name: string, { fixIfAssigned }: RoleAssignmentArgs): pulumi.ErrorHook {
-  return new pulumi.ErrorHook(
-    uniqueHookName(`cluster-addons:explain:${name}`),
-    async ({ failedOperation, errors, newInputs }) => {
-      const [scope = "", principalId = ""] = ["scope", "principalId"].map((key) => textAt(newInputs, key));
-      const role = roleSchema.safeParse(textAt(newInputs, "roleDefinitionId")).data?.name ?? "";
-      const error = parseArmError(errors[0] ?? "");
-      const explanation = explainAssignmentError(error, { scope, principalId, role }, fixIfAssigned);
-      if (failedOperation === "create" && explanation) await pulumi.log.error(explanation);
-      return false;
-    },
-  );
+/** For what the lookups cannot foresee, such as an assignment that was made after them. */
+function explain(error: ArmError, failed: pulumi.ErrorHookArgs, fixIfAssigned: string): string | undefined {
+  const { failedOperation, newInputs } = failed;
+  const [scope = "", principalId = ""] = ["scope", "principalId"].map((key) => textAt(newInputs, key));
+  const role = roleSchema.safeParse(textAt(newInputs, "roleDefinitionId")).data?.name ?? "";
+  return failedOperation === "create"
+    ? explainAssignmentError(error, { scope, principalId, role }, fixIfAssigned)
+    : undefined;
 }

@@ -10,9 +10,9 @@ import { allOrRefuse, Failure } from "../../errors/failure";
 import type { LookupResult } from "../known";
 import type { LookupContext } from "./aks";
 import type { Arm } from "./arm";
-import { checkImport, principalAfterImportCheck, scopeOf } from "./grant-lookups";
+import { checkImport, checkUnassigned, principalAfterCheck, scopeOf } from "./grant-lookups";
 import { ADOPT_WITH_IMPORT_ID, type Assigned, assignRole } from "./role-assignment";
-import type { WorkloadIdentity } from "./workload-identity";
+import type { WorkloadIdentity, WorkloadIdentityArgs } from "./workload-identity";
 
 export interface ResolvedGrant extends GrantName {
   /** The grant's path in messages, such as `grants[0].`. */
@@ -29,6 +29,7 @@ export async function lookUpGrants(
   context: LookupContext,
   grants: readonly GrantSettings[],
   names: readonly GrantName[],
+  identities: Promise<ReadonlyMap<string, WorkloadIdentityArgs>>,
 ): Promise<ResolvedGrant[]> {
   const resolved = await allOrRefuse(
     grants.map((grant, index) => lookUpGrant(context, grant, index, names[index] ?? { name: "", formerNames: [] })),
@@ -44,6 +45,14 @@ export async function lookUpGrants(
     distinct.set(key, { ...first, ...proved, importId: first.importId ?? grant.importId });
   }
   requireDistinctNames([...distinct.values()]);
+  // The caller reports a failed lookup of the identities, which must not be reported twice.
+  const made = await identities.catch(() => undefined);
+  const checks = [...distinct.values()].map(async ({ scope, principal, settings, importId, prefix }) => {
+    const principalId = principal ? principal.known?.value : made?.get(settings.to)?.live?.principalId;
+    if (!importId && principalId && scope.known)
+      await checkUnassigned(context.arm, scope.known.value, principalId, prefix);
+  });
+  await allOrRefuse(checks);
   return [...distinct.values()];
 }
 
@@ -118,7 +127,7 @@ export class Grants extends pulumi.ComponentResource {
         scope: scope.id,
         role: grant.scope.known?.value.role ?? scope.role,
         importId: grant.importId,
-        formerNames: grant.formerNames.map((former) => `${name}/${former}`),
+        aliases: grant.formerNames.map((former) => ({ name: `${name}/${former}` })),
         fixIfAssigned: ADOPT_WITH_IMPORT_ID,
       };
       const assigned = assignRole(`${name}/${grant.name}`, assignment, this);
@@ -136,5 +145,5 @@ function identityPrincipal({ arm, identities }: GrantsArgs, grant: ResolvedGrant
   if (!identity) throw new Failure("bad-input", `${prefix}to names no identity.`);
   const { principalId } = identity;
   if (!importId) return principalId;
-  return principalAfterImportCheck(arm, { importId, scope: grant.scope.output, principalId }, prefix);
+  return principalAfterCheck(arm, { importId, scope: grant.scope.output, principalId }, prefix);
 }

@@ -1,59 +1,75 @@
 /** The cluster's own subnet. AKS neither gives itself the role there, nor edits the subnet's NSG. */
 import * as pulumi from "@pulumi/pulumi";
 import { controlPlanePrincipalOf, requireNodesIn } from "../../azure/aks-cluster";
-import { lastPartOf, nameForCluster, partOf } from "../../azure/ids";
-import { priorityFor, WEB_PORTS } from "../../azure/security-rule";
-import { builtInRole } from "../../config/azure/roles";
+import { lastPartOf, partOf } from "../../azure/ids";
+import { isOneOf } from "../../config/azure/roles";
+import { ANNOTATIONS } from "../../config/azure/service-annotations";
+import { lowerCase, sameInAzure } from "../../config/azure/values";
+import type { EdgeSettings } from "../../config/edge";
+import type { Entry } from "../../config/entries";
+import { allOrRefuse, Failure } from "../../errors/failure";
 import type { Aks, LookupContext } from "./aks";
 import type { Arm } from "./arm";
 import { unlessAbsent } from "./deferred-settings";
-import { assignRole } from "./role-assignment";
+import { assignNetworkRole, type NetworkRole, neededRole } from "./network-roles";
 import { sdk } from "./sdk";
+import { lookUpRules, type PublicEdge, type ResolvedRule } from "./security-rules";
 
 const SETTING = "cluster.aks.subnetId";
 const OPT_OUT = "cluster.aks.grantSubnetRole";
 
-interface RuleLocation {
-  readonly resourceGroupName: string;
-  readonly networkSecurityGroupName: string;
-  readonly securityRuleName: string;
-  readonly priority: number;
-}
+type InternalEdge = Entry<EdgeSettings | undefined>;
 
 export interface ResolvedSubnet {
-  readonly scope: pulumi.Output<string>;
-  /** Absent where the user gives the role. */
-  readonly principalId?: pulumi.Output<string>;
-  /** Absent with no NSG, or no edge that faces the internet. */
-  readonly rule?: pulumi.Output<RuleLocation>;
-  readonly provider?: pulumi.ProviderResource;
+  /** Those that the cluster lacks. `suffix` tells their names in the state apart. */
+  readonly roles: readonly { readonly suffix: string; readonly role: pulumi.Output<NetworkRole> }[];
+  /** One for each edge that faces the internet. None, where the subnet has no NSG. */
+  readonly rules: readonly ResolvedRule[];
 }
 
 export async function lookUpSubnet(
-  { arm, deferred }: LookupContext,
+  context: LookupContext,
   aks: Aks,
   subnetId: string,
-  facesInternet: boolean,
+  edges: { readonly internal: readonly InternalEdge[]; readonly public: readonly PublicEdge[] },
 ): Promise<ResolvedSubnet> {
+  const { arm, deferred } = context;
   await aks.lookUp([SETTING], (cluster) => aks.unlessAboutToChange(() => requireNodesIn(cluster, subnetId)));
-  const subnet = await deferred.lookUp([SETTING], () => readSubnet(arm, subnetId));
-  const nsgId = subnet.known?.value.nsgId;
-  const principal = aks.settings.grantSubnetRole
-    ? await aks.lookUp([], (cluster) => controlPlanePrincipalOf(cluster, OPT_OUT))
-    : undefined;
-  const rule = facesInternet
-    ? unlessAbsent(await aks.lookUp([SETTING], async ({ id }) => (nsgId ? locateRule(arm, nsgId, id) : undefined)))
-    : undefined;
-  const provider = nsgId ? (await arm.subscription(partOf(nsgId, "subscriptions"))).provider : undefined;
-  return { scope: subnet.output.id, principalId: principal?.output, rule: rule?.output, provider };
+  const nodes = await deferred.lookUp([SETTING], () => readSubnet(arm, subnetId, SETTING));
+  const roleOn = async (suffix: string, read: () => Promise<{ id: string } | undefined>) => {
+    const found = await aks.lookUp([SETTING], async (cluster) => {
+      const subnet = await read();
+      return subnet && aks.settings.grantSubnetRole ? neededRole(arm, cluster, subnet.id, OPT_OUT) : undefined;
+    });
+    const role = aks.settings.grantSubnetRole ? unlessAbsent(found)?.output : undefined;
+    return role ? [{ suffix, role }] : [];
+  };
+  const others = [...ownSubnetsOf(edges.internal)].map(([name, { part }]) =>
+    roleOn(`/${name}`, async () => {
+      const id = siblingOf(subnetId, name);
+      return sameInAzure(id, subnetId) ? undefined : readSubnet(arm, id, `${part}.serviceAnnotations`);
+    }),
+  );
+  const roles = await allOrRefuse([roleOn("", async () => nodes.known?.value), ...others]);
+  return { roles: roles.flat(), rules: await lookUpRules(arm, aks, nodes.known?.value.nsgId, edges.public) };
 }
 
-function requestFor(id: string): { resourceGroup: string; subscriptionId: string; setting: string } {
-  return { resourceGroup: partOf(id, "resourceGroups"), subscriptionId: partOf(id, "subscriptions"), setting: SETTING };
+/** The subnets in which internal edges ask for their addresses, by name. */
+function ownSubnetsOf(edges: readonly InternalEdge[]): Map<string, InternalEdge> {
+  return new Map(
+    edges.flatMap((edge): [string, InternalEdge][] => {
+      const name = edge.settings?.serviceAnnotations[ANNOTATIONS.internalSubnet];
+      return name ? [[lowerCase(name), edge]] : [];
+    }),
+  );
 }
 
-async function readSubnet(arm: Arm, id: string): Promise<{ id: string; nsgId: string | undefined }> {
-  const where = requestFor(id);
+function siblingOf(subnetId: string, name: string): string {
+  return `${subnetId.slice(0, subnetId.lastIndexOf("/"))}/${name}`;
+}
+
+async function readSubnet(arm: Arm, id: string, setting: string): Promise<{ id: string; nsgId: string | undefined }> {
+  const where = { resourceGroup: partOf(id, "resourceGroups"), subscriptionId: partOf(id, "subscriptions"), setting };
   const [virtualNetworkName, subnetName] = [partOf(id, "virtualNetworks"), lastPartOf(id)];
   const subnet = await arm.get({ ...where, what: `subnet ${virtualNetworkName}/${subnetName}` }, (options) =>
     sdk("network").getSubnet({ resourceGroupName: where.resourceGroup, virtualNetworkName, subnetName }, options),
@@ -61,52 +77,31 @@ async function readSubnet(arm: Arm, id: string): Promise<{ id: string; nsgId: st
   return { id: subnet.id ?? id, nsgId: subnet.networkSecurityGroup?.id };
 }
 
-async function locateRule(arm: Arm, nsgId: string, clusterId: string): Promise<RuleLocation> {
-  const where = requestFor(nsgId);
-  const nsg = { resourceGroupName: where.resourceGroup, networkSecurityGroupName: lastPartOf(nsgId) };
-  const { name, securityRules = [] } = await arm.get(
-    { ...where, what: `NSG ${nsg.networkSecurityGroupName}` },
-    (options) => sdk("network").getNetworkSecurityGroup(nsg, options),
-  );
-  const securityRuleName = nameForCluster(clusterId, "edge");
-  return { ...nsg, securityRuleName, priority: priorityFor(securityRuleName, name, securityRules) };
+/** Without `subnetId` we assign nothing, so an internal load balancer in the user's own network would stay pending. */
+export async function requireSubnetRole(arm: Arm, aks: Aks, { part, settings }: InternalEdge): Promise<void> {
+  if (!aks.settings.grantSubnetRole) return;
+  await aks.lookUp([], async (cluster) => {
+    const [nodes] = cluster.agentPoolProfiles?.flatMap(({ vnetSubnetID }) => vnetSubnetID ?? []) ?? [];
+    if (!nodes || sameInAzure(partOf(nodes, "resourceGroups"), cluster.nodeResourceGroup)) return;
+    const scope = siblingOf(nodes, settings?.serviceAnnotations[ANNOTATIONS.internalSubnet] ?? lastPartOf(nodes));
+    const applying = await arm.assignmentsAt(scope, controlPlanePrincipalOf(cluster, OPT_OUT));
+    // We cannot tell what a custom role allows, so any role but Reader passes.
+    if (!applying || applying.some(({ roleId: id }) => !isOneOf({ id }, "Reader"))) return;
+    throw new Failure(
+      "bad-input",
+      `${part} is internal, and the cluster's identity has no role on the subnet ${scope}, where its address would be.`,
+      `set ${SETTING} to ${nodes}, and the stack assigns Network Contributor. If the cluster has it through a group, set ${OPT_OUT} to false.`,
+    );
+  });
 }
 
-export interface SubnetArgs extends ResolvedSubnet {
-  /** The edge's address, or `*` where it has none before its Service exists. */
-  readonly destination: pulumi.Input<string>;
-}
-
+/** The parent of what the stack makes for the subnet. */
 export class Subnet extends pulumi.ComponentResource {
-  constructor(name: string, args: SubnetArgs, opts?: pulumi.ComponentResourceOptions) {
+  readonly roles: readonly pulumi.Resource[];
+
+  constructor(name: string, { roles }: ResolvedSubnet, opts?: pulumi.ComponentResourceOptions) {
     super("cluster-addons:azure:Subnet", name, {}, opts);
-    const { scope, principalId, rule, destination, provider } = args;
-    if (principalId) {
-      const role = builtInRole("Network Contributor");
-      const fixIfAssigned = `set ${OPT_OUT} to false.`;
-      assignRole(name, { principalId, principalType: "ServicePrincipal", scope, role, fixIfAssigned }, this);
-    }
-    if (rule) {
-      new (sdk("network").SecurityRule)(
-        name,
-        {
-          resourceGroupName: rule.resourceGroupName,
-          networkSecurityGroupName: rule.networkSecurityGroupName,
-          securityRuleName: rule.securityRuleName,
-          priority: rule.priority,
-          description: "HTTP and HTTPS to the edge of cluster-addons",
-          direction: "Inbound",
-          access: "Allow",
-          protocol: "Tcp",
-          sourceAddressPrefix: "Internet",
-          sourcePortRange: "*",
-          // The load balancer passes packets on with its own address as their destination, not a node's.
-          destinationAddressPrefix: destination,
-          destinationPortRanges: WEB_PORTS.map(String),
-        },
-        { parent: this, provider },
-      );
-    }
+    this.roles = roles.map(({ suffix, role }) => assignNetworkRole(name + suffix, role, OPT_OUT, this));
     this.registerOutputs();
   }
 }

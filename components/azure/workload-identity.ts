@@ -1,10 +1,15 @@
 import * as pulumi from "@pulumi/pulumi";
 import { WORKLOAD_IDENTITY_LABELS } from "../../addons/cert-manager";
-import { oidcIssuerOf } from "../../azure/aks-cluster";
+import { oidcIssuerOf, regionOf } from "../../azure/aks-cluster";
+import { explainPolicyError } from "../../azure/arm-errors";
 import { nameForCluster } from "../../azure/ids";
+import { planTags, type TagPlan, type Tags } from "../../azure/tags";
 import type { IdentitySettings } from "../../config/azure/sections";
 import type { IdentityOutput } from "../../config/outputs";
 import type { Aks, LookupContext } from "./aks";
+import type { Subscription } from "./arm";
+import { explainingErrors } from "./error-hooks";
+import { inSubscription, knownInPreview } from "./resource-options";
 import { sdk } from "./sdk";
 
 export interface WorkloadIdentityArgs {
@@ -16,8 +21,13 @@ export interface WorkloadIdentityArgs {
     readonly location: string;
     readonly issuer: string;
   }>;
-  readonly provider: pulumi.ProviderResource | undefined;
+  readonly subscription: Subscription;
+  /** The identity as Azure has it now. Undefined if this run makes it, or makes it anew. */
+  readonly live: LiveIdentity | undefined;
+  readonly tags: TagPlan;
 }
+
+type LiveIdentity = Readonly<Record<"name" | "clientId" | "principalId" | "tenantId", string>>;
 
 /** `purpose` tells the identities of one cluster apart. `setting` is the section that holds `resourceGroup`. */
 export async function lookUpIdentity(
@@ -26,18 +36,36 @@ export async function lookUpIdentity(
   purpose: string,
   setting: string,
   { serviceAccount, resourceGroup, subscriptionId }: IdentitySettings,
+  tags: Tags,
 ): Promise<WorkloadIdentityArgs> {
   const cluster = await aks.lookUp([], (cluster) => ({
     identityName: `id-${nameForCluster(cluster.id, purpose)}`,
     location: cluster.location,
     issuer: aks.unlessAboutToChange(() => oidcIssuerOf(cluster, setting)),
   }));
-  const group = await deferred.lookUp([`${setting}.resourceGroup`], async () => {
-    await arm.resourceGroup({ resourceGroup, subscriptionId, setting: `${setting}.resourceGroup` });
+  const where = { resourceGroup, subscriptionId, setting: `${setting}.resourceGroup` };
+  const group = await deferred.lookUp([where.setting], async () => {
+    await arm.resourceGroup(where);
     return resourceGroup;
   });
-  const { provider } = await arm.subscription(subscriptionId);
-  return { serviceAccount, resourceGroup: group.output, cluster: cluster.output, provider };
+  const planned = group.known && cluster.known?.value;
+  const found =
+    planned &&
+    (await arm.find({ ...where, what: `managed identity ${planned.identityName}` }, (options) =>
+      sdk("managedidentity").getUserAssignedIdentity(
+        { resourceGroupName: resourceGroup, resourceName: planned.identityName },
+        options,
+      ),
+    ));
+  const live = planned && found && regionOf(found) === regionOf(planned) ? found : undefined;
+  return {
+    serviceAccount,
+    resourceGroup: group.output,
+    cluster: cluster.output,
+    subscription: await arm.subscription(subscriptionId),
+    live,
+    tags: planTags(tags, live),
+  };
 }
 
 /** A managed identity that one ServiceAccount of one cluster may use. */
@@ -48,27 +76,30 @@ export class WorkloadIdentity extends pulumi.ComponentResource {
 
   constructor(name: string, args: WorkloadIdentityArgs, opts?: pulumi.ComponentResourceOptions) {
     super("cluster-addons:azure:WorkloadIdentity", name, {}, opts);
-    const { serviceAccount, resourceGroup: resourceGroupName, cluster, provider } = args;
+    const { serviceAccount, resourceGroup: resourceGroupName, cluster, live, tags } = args;
+    const options = { parent: this, ...inSubscription(args.subscription) };
     const { UserAssignedIdentity, FederatedIdentityCredential } = sdk("managedidentity");
     const identity = new UserAssignedIdentity(
       name,
-      { resourceGroupName, resourceName: cluster.identityName, location: cluster.location },
-      { parent: this, provider },
+      { resourceGroupName, resourceName: cluster.identityName, location: cluster.location, tags: tags.tags },
+      { ...options, ignoreChanges: tags.isSettled ? ["tags"] : [], hooks: explainingErrors(name, explainPolicyError) },
     );
+    const idOf = (key: keyof LiveIdentity): pulumi.Output<string> =>
+      knownInPreview(identity, identity[key], live?.[key]);
     const credential = new FederatedIdentityCredential(
       name,
       {
         resourceGroupName,
-        resourceName: identity.name,
+        resourceName: idOf("name"),
         federatedIdentityCredentialResourceName: "kubernetes",
         issuer: cluster.issuer,
         subject: `system:serviceaccount:${serviceAccount.replace("/", ":")}`,
         audiences: ["api://AzureADTokenExchange"],
       },
-      { parent: this, provider },
+      options,
     );
-    this.principalId = identity.principalId;
-    this.output = pulumi.all([identity.clientId, identity.principalId, identity.tenantId, credential.id]).apply(
+    this.principalId = idOf("principalId");
+    this.output = pulumi.all([idOf("clientId"), this.principalId, idOf("tenantId"), credential.id]).apply(
       ([clientId, principalId, tenantId]): IdentityOutput => ({
         clientId,
         principalId,

@@ -1,6 +1,6 @@
 /** The Azure settings other than grants. */
 import * as z from "zod";
-import { flag, mapOf, matching, section, shortName } from "../values";
+import { anyText, flag, mapOf, matching, section, shortName } from "../values";
 import { lowerCase, reference, resourceGroupOf, subscriptionId } from "./values";
 
 /** kubelogin's modes that need no person. */
@@ -16,6 +16,7 @@ export const aksSchema = section({
     "give the subnet's whole ID, as az aks show --query 'agentPoolProfiles[].vnetSubnetId' prints it",
   ).optional(),
   grantSubnetRole: flag.default(true),
+  securityRule: flag.optional(),
 });
 
 export const dnsLabelSchema = matching(
@@ -52,6 +53,22 @@ const identitySchema = section({
 });
 
 export const identitiesSchema = mapOf(shortName, identitySchema);
+
+/** Azure allows 50 on a resource. The rest are left for our own marks and for policies. */
+const MOST_TAGS = 40;
+
+export const tagsSchema = mapOf(
+  matching(
+    /^(?!cluster-addons-|k8s-azure-|service$)[^<>%&\\?/]{1,512}$/i,
+    "give a name without < > % & \\ ? and /. The name service, and those that start with k8s-azure- or cluster-addons-, mark an IP's owner",
+  ),
+  anyText.max(256, "use at most 256 characters"),
+)
+  .refine((tags) => Object.keys(tags).length <= MOST_TAGS, `keep at most ${MOST_TAGS}`)
+  .refine(
+    (tags) => new Set(Object.keys(tags).map(lowerCase)).size === Object.keys(tags).length,
+    "give each name once: Azure ignores their letter case",
+  );
 
 export type AksSettings = z.output<typeof aksSchema>;
 export type PublicIpSettings = z.output<typeof publicIpSchema>;

@@ -1,5 +1,6 @@
 /** How the edge's Service asks Azure's load balancer controller for its label and its address. */
 
+import { DEFAULT } from "../../edges/names";
 import { digestOf } from "../../kube/digest";
 import type { AksSettings, PublicIpSettings } from "./sections";
 import { lowerCase, NOT_KNOWN_YET } from "./values";
@@ -12,6 +13,7 @@ export const ANNOTATIONS = {
   ipAddress: `${PREFIX}load-balancer-ipv4`,
   ipGroup: `${PREFIX}load-balancer-resource-group`,
   internal: `${PREFIX}load-balancer-internal`,
+  internalSubnet: `${PREFIX}load-balancer-internal-subnet`,
   probePath: `${PREFIX}load-balancer-health-probe-request-path`,
 } as const;
 
@@ -25,14 +27,17 @@ interface AzureEdge {
 }
 
 /** The default name leaves out the subscription, since the IP is always in the cluster's. */
-export function publicIpName({ name, resourceGroup }: AksSettings, publicIp: PublicIpSettings): string {
+export function publicIpName({ name, resourceGroup }: AksSettings, publicIp: PublicIpSettings, edge: string): string {
   if (publicIp.name !== undefined) return publicIp.name;
   if ([name, resourceGroup].includes(NOT_KNOWN_YET)) return NOT_KNOWN_YET;
-  return `pip-${lowerCase(name)}-${digestOf([resourceGroup, name].map(lowerCase)).slice(0, 10)}`;
+  // A name has at most 80 characters.
+  const readable = edge === DEFAULT ? name : `${name.slice(0, 24)}-${edge}`;
+  return `pip-${lowerCase(readable)}-${digestOf([resourceGroup, name].map(lowerCase)).slice(0, 10)}`;
 }
 
 export function azureAnnotations(
   aks: AksSettings,
+  edge: string,
   { internal, dnsLabel, publicIp }: AzureEdge,
 ): Record<string, string> {
   // An IP that we create carries the label itself. If the controller also wrote the label, we would undo each other's change.
@@ -41,7 +46,7 @@ export function azureAnnotations(
     ...(internal && { [ANNOTATIONS.internal]: "true" }),
     ...(labelOnService ? { [ANNOTATIONS.dnsLabel]: dnsLabel } : {}),
     ...(publicIp && {
-      [ANNOTATIONS.ipName]: publicIpName(aks, publicIp),
+      [ANNOTATIONS.ipName]: publicIpName(aks, publicIp, edge),
       [ANNOTATIONS.ipGroup]: publicIp.resourceGroup,
       [STATIC_IP_ANNOTATION]: "true",
     }),

@@ -38,7 +38,8 @@ test("a stack with no Azure settings loads no Azure SDK, and calls no provider",
 
 describe("the examples", () => {
   const folder = join(__dirname, "../../../examples");
-  test.each(readdirSync(folder).filter((name) => /^Pulumi\..+\.yaml$/.test(name)))(
+  // The platform example needs Helm, and has a test of its own.
+  test.each(readdirSync(folder).filter((name) => /^Pulumi\.(?!aks-platform).+\.yaml$/.test(name)))(
     "%s is planned with no cloud",
     async (name) => {
       const plan = await planOf((await readStackFile(join(folder, name))).settings);
@@ -218,7 +219,7 @@ test.each([
 describe("the NSG rule's priority", () => {
   const rule = (name, priority, more = {}) => ({
     ...{ name, priority, direction: "Inbound", access: "Deny", protocol: "*" },
-    ...{ sourceAddressPrefix: "*", destinationPortRange: "*", ...more },
+    ...{ sourceAddressPrefix: "*", destinationAddressPrefix: "*", destinationPortRange: "*", ...more },
   });
 
   test.each([

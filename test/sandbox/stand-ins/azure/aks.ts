@@ -5,7 +5,7 @@ import type { Kubectl } from "../../cluster/kubectl";
 import type { Dns } from "../dns";
 import type { Arm } from "./arm";
 import { REGION, SUBSCRIPTION } from "./directory";
-import { assignmentsIn, ROLES } from "./estate";
+import { ROLES } from "./estate";
 import { idOf } from "./resource-types";
 
 const PREFIX = "service.beta.kubernetes.io/azure-";
@@ -15,12 +15,12 @@ export function balance(arm: Arm, dns: Dns, service: V1Service, leased: string):
   const cluster = arm.all("containerservice:ManagedCluster").at(-1)?.outputs;
   const principal = textAt(cluster, "identity", "principalId");
   const holdsRoleOn = (scope: string) =>
-    assignmentsIn(arm).some(
-      (held) => held.scope === scope && held.principal === principal && held.role === ROLES.network,
-    );
+    [ROLES.network, ROLES.contributor].some((role) => arm.holds(principal, role, scope));
   const annotation = (key: string) => service.metadata?.annotations?.[`${PREFIX}${key}`];
 
-  const subnet = textAt(cluster, "agentPoolProfiles", 0, "vnetSubnetID");
+  const nodes = textAt(cluster, "agentPoolProfiles", 0, "vnetSubnetID");
+  const own = annotation("load-balancer-internal") === "true" ? annotation("load-balancer-internal-subnet") : undefined;
+  const subnet = own ? nodes?.replace(/[^/]+$/, own) : nodes;
   if (subnet && !holdsRoleOn(subnet)) {
     return new Error(
       `LinkedAuthorizationFailed: the client may not perform 'Microsoft.Network/virtualNetworks/subnets/join/action' on the linked scope(s) '${subnet}'`,
@@ -43,6 +43,25 @@ export function balance(arm: Arm, dns: Dns, service: V1Service, leased: string):
   }
   if (label) dns.set(`${label}.${REGION}.cloudapp.azure.com`, { a: [address] });
   return address;
+}
+
+type Balance = (service: V1Service, leased: string) => string | Error;
+
+/** After an error, the controller looks at a Service again only once it has changed, or after a pause that doubles. */
+export function withBackOff(arm: Arm, decide: Balance, lookAgainIn: (ms: number) => void): Balance {
+  const failures = new Map<string | undefined, { error: Error; version?: string; pauseMs: number; until: number }>();
+  return (service, leased) => {
+    const { uid, resourceVersion: version } = service.metadata ?? {};
+    const last = failures.get(uid);
+    if (last && last.version === version && arm.now() < last.until) return last.error;
+    const result = decide(service, leased);
+    failures.delete(uid);
+    if (!(result instanceof Error)) return result;
+    const pauseMs = Math.min(last ? last.pauseMs * 2 : arm.firstRetryMs, 300_000);
+    failures.set(uid, { error: result, version, pauseMs, until: arm.now() + pauseMs });
+    lookAgainIn(pauseMs);
+    return result;
+  };
 }
 
 const ENFORCED = [

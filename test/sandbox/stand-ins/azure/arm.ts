@@ -2,7 +2,7 @@
 // It keeps ARM's documented rules, and words its errors as the provider does. It has never been compared with Azure.
 
 import { randomUUID } from "node:crypto";
-import { type Fields, listAt, textAt, withoutFields } from "../../../../kube/fields";
+import { type Fields, fieldsAt, listAt, textAt, withoutFields } from "../../../../kube/fields";
 import { assignmentsOf } from "./access";
 import { ArmError } from "./arm-error";
 import { type Directory, OTHER_SUBSCRIPTION, type Stored, SUBSCRIPTION, TENANT } from "./directory";
@@ -15,6 +15,8 @@ export interface Change {
   resource: Stored;
 }
 
+const HAVE_TAGS: TypeName[] = ["network:PublicIPAddress", "managedidentity:UserAssignedIdentity"];
+
 export class Arm implements Directory {
   /** The token of every function called, and the type of every resource written. */
   readonly calls: string[] = [];
@@ -22,8 +24,15 @@ export class Arm implements Directory {
   /** The scopes that the login reaches. Outside them, it gets 403 whether or not the thing exists. */
   reach = [SUBSCRIPTION, OTHER_SUBSCRIPTION].map((id) => `/subscriptions/${id}`);
   mayAssignRoles = true;
+  mayListAssignments = true;
   /** How long a role takes to work, if the provider assigns it from now on. A test's own `put` works at once. */
   roleDelayMs = 0;
+  /** How long AKS's load balancer controller waits after its first error. It doubles that up to 5 minutes. */
+  firstRetryMs = 5000;
+  /** Azure Policy, for the types that have tags: it refuses a write without `demands`, and adds `adds` to each. */
+  tagPolicy: { demands?: string[]; adds?: Record<string, string> } = {};
+  /** How reads spell a resource's ID. Azure does not promise any letter case. */
+  spell = (id: string) => id;
   now = () => Date.now();
   /** Where `serveArm` serves this. The login's token names it as its audience. */
   url = "";
@@ -80,7 +89,7 @@ export class Arm implements Directory {
     const id = idOf(type, { ...args, subscriptionId });
     const found = this.reachable(id) ? this.at(id) : undefined;
     if (!found) throw new Error(`request failed ${id}: ${this.whyMissing(type, id).message}`);
-    if (!credentials) return this.describe(found);
+    if (!credentials) return this.respelt(this.describe(found));
     return { kubeconfigs: [{ name: "clusterUser", value: Buffer.from(this.kubeconfig).toString("base64") }] };
   }
 
@@ -119,7 +128,26 @@ export class Arm implements Directory {
     if (group && !this.at(group)) throw this.whyMissing(type, id);
     checkWrite(this, type, id, inputs);
     if (type === "authorization:RoleAssignment") this.worksFrom.set(id.toLowerCase(), this.now() + this.roleDelayMs);
-    return this.store(type, id, inputs, {});
+    return this.store(type, id, inputs, HAVE_TAGS.includes(type) ? { tags: this.tagsAfterPolicy(inputs) } : {});
+  }
+
+  private tagsAfterPolicy(inputs: Fields): Fields | undefined {
+    const tags = { ...fieldsAt(inputs, "tags"), ...this.tagPolicy.adds };
+    const missing = this.tagPolicy.demands?.find((key) => !(key in tags));
+    if (missing)
+      throw new ArmError(403, "RequestDisallowedByPolicy", `The policy 'Require the tag ${missing}' refuses it.`);
+    return Object.keys(tags).length > 0 ? tags : undefined;
+  }
+
+  /** Somebody tags a resource, as in the portal. */
+  tag(id: string, tags: Fields): void {
+    const found = this.at(id);
+    if (found) found.outputs = { ...found.outputs, tags: { ...fieldsAt(found.outputs, "tags"), ...tags } };
+  }
+
+  respelt(outputs: Fields): Fields {
+    const isId = (value: unknown): value is string => typeof value === "string" && value.startsWith("/subscriptions/");
+    return JSON.parse(JSON.stringify(outputs), (_, value) => (isId(value) ? this.spell(value) : value));
   }
 
   private store(type: TypeName, id: string, inputs: Fields, overrides: Fields): Stored {
@@ -143,7 +171,11 @@ export class Arm implements Directory {
       throw new ArmError(400, "NoRegisteredProviderFound", "No such version.");
     const { roleAssignmentMode } =
       `${args.apiVersion}` >= "2025-11-01" ? found.inputs : { roleAssignmentMode: undefined };
-    return { id: found.id, name: args.resourceName, properties: roleAssignmentMode ? { roleAssignmentMode } : {} };
+    return {
+      id: this.spell(found.id),
+      name: args.resourceName,
+      properties: roleAssignmentMode ? { roleAssignmentMode } : {},
+    };
   }
 
   private describe({ type, id, outputs }: Stored): Fields {

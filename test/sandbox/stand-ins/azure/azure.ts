@@ -6,7 +6,7 @@ import { listAt, textAt, valueAt } from "../../../../kube/fields";
 import type { Workspace } from "../../workspace";
 import type { Dns } from "../dns";
 import type { LoadBalancer } from "../load-balancer";
-import { balance, entraKubeconfig, kubeloginScript } from "./aks";
+import { balance, entraKubeconfig, kubeloginScript, withBackOff } from "./aks";
 import { Arm } from "./arm";
 import { serveArm } from "./rest";
 
@@ -29,10 +29,14 @@ export async function startAzure(
   const arm = new Arm();
   arm.kubeconfig = entraKubeconfig(valueAt(load(readFileSync(cluster.kubeconfig, "utf8")), "clusters", 0, "cluster"));
   arm.newAddress = () => loadBalancer.addressOf("azure", crypto.randomUUID());
-  loadBalancer.cloud = (service, leased) => balance(arm, dns, service, leased);
+  const timers: NodeJS.Timeout[] = [];
+  workspace.onStop(() => timers.forEach(clearTimeout));
+  loadBalancer.cloud = withBackOff(
+    arm,
+    (service, leased) => balance(arm, dns, service, leased),
+    (ms) => timers.push(setTimeout(() => void loadBalancer.setMode("ip"), ms + 100)),
+  );
   arm.listeners.push(({ verb, resource: { type, inputs } }) => {
-    // The controller keeps trying, so a Service that was refused gets its address once the role is there.
-    if (type === "authorization:RoleAssignment") void loadBalancer.setMode("ip");
     if (type !== "dns:RecordSet") return;
     const name = `${inputs.relativeRecordSetName}.${inputs.zoneName}`.replace(/^@\./, "");
     const addresses = listAt(inputs, "aRecords").flatMap((record) => textAt(record, "ipv4Address") ?? []);

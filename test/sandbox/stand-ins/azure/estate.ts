@@ -41,7 +41,12 @@ export function putVault(arm: Arm, vaultName: string, resourceGroupName: string,
 export function putGuardedSubnet(arm: Arm, resourceGroupName: string, more: Fields = {}): string {
   const nsg = { resourceGroupName, networkSecurityGroupName: "nsg-nodes", ...more };
   const { id } = arm.put("network:NetworkSecurityGroup", nsg);
-  const everyone = { protocol: "*", sourceAddressPrefix: "*", destinationPortRange: "*" };
+  const everyone = {
+    protocol: "*",
+    sourceAddressPrefix: "*",
+    destinationAddressPrefix: "*",
+    destinationPortRange: "*",
+  };
   arm.put("network:SecurityRule", {
     ...nsg,
     ...everyone,

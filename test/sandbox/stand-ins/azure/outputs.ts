@@ -28,6 +28,7 @@ export function filledIn(arm: Directory, type: TypeName, inputs: Fields, before:
     }
     case "managedidentity:UserAssignedIdentity":
       return {
+        location,
         principalId: principal("principalId"),
         clientId: kept(randomUUID, "clientId"),
         tenantId: TENANT,

@@ -27,7 +27,9 @@ const stateOf = (inputs, outputs) => Struct.fromJavaScript({ ...outputs, __input
 function diff(request: rpc.DiffRequest): rpc.DiffResponse {
   const [olds, news] = [Object(plain(request.getOlds()).__inputs), plain(request.getNews())];
   const keys = new Set([...Object.keys(olds), ...Object.keys(news)]);
-  const changed = [...keys].filter((key) => !isDeepStrictEqual(olds[key], news[key]));
+  // Of the path's arguments, only the resource group may change its letter case.
+  const comparable = (inputs, key) => (key === "resourceGroupName" ? inputs[key]?.toLowerCase() : inputs[key]);
+  const changed = [...keys].filter((key) => !isDeepStrictEqual(comparable(olds, key), comparable(news, key)));
   const replacing = replacingArguments(typeNameOf(request.getType()));
   const { DIFF_SOME, DIFF_NONE } = rpc.DiffResponse.DiffChanges;
   return new rpc.DiffResponse()
@@ -40,7 +42,10 @@ function diff(request: rpc.DiffRequest): rpc.DiffResponse {
 async function read(request: rpc.ReadRequest): Promise<rpc.ReadResponse> {
   const found = await ask("read", request.getId());
   if (!found) return new rpc.ReadResponse();
-  const inputs = plain(request.getProperties()).__inputs ?? found.inputs;
+  // As the real provider does, a refresh copies the outputs that have changed into the inputs.
+  const before = plain(request.getProperties());
+  const tags = isDeepStrictEqual(before.tags, found.outputs.tags) ? {} : { tags: found.outputs.tags ?? {} };
+  const inputs = { ...(before.__inputs ?? found.inputs), ...tags };
   return new rpc.ReadResponse()
     .setId(request.getId())
     .setProperties(stateOf(inputs, found.outputs))

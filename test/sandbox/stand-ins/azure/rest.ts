@@ -46,7 +46,7 @@ function get(arm: Arm, request: IncomingMessage): [number, unknown] {
 
 /** `atScope()` gives those at the scope and above. `principalId eq` gives that principal's at, above and below it. */
 function listAssignments(arm: Arm, scope: string, url: URL): [number, unknown] {
-  if (!arm.reachable(scope)) return refusal(403, "AuthorizationFailed");
+  if (!arm.reachable(scope) || !arm.mayListAssignments) return refusal(403, "AuthorizationFailed");
   const filter = url.searchParams.get("$filter") ?? "";
   const principal = /^principalId eq '(.+)'$/.exec(filter)?.[1];
   if (!principal && !["", "atScope()"].includes(filter)) return refusal(400, "UnsupportedQuery");
@@ -56,7 +56,7 @@ function listAssignments(arm: Arm, scope: string, url: URL): [number, unknown] {
     .filter(
       ({ inputs }) => within(scope, `${inputs.scope}`) || (filter !== "atScope()" && within(`${inputs.scope}`, scope)),
     )
-    .map(({ outputs: { id, name, ...properties } }) => ({ id, name, properties }));
+    .map(({ outputs: { id, name, ...properties } }) => arm.respelt({ id, name, properties }));
   const from = Number(url.searchParams.get("$skipToken"));
   url.searchParams.set("$skipToken", String(from + PAGE_SIZE));
   return [200, { value: all.slice(from, from + PAGE_SIZE), nextLink: all.length > from + PAGE_SIZE ? url.href : null }];

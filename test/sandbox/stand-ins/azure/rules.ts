@@ -36,7 +36,7 @@ function checkAssignment(arm: Directory, id: string, inputs: Fields): void {
   if (!GUID.test(`${roleAssignmentName}`)) throw new ArmError(400, "InvalidRoleAssignmentId", "It must be a GUID.");
   if (!arm.at(`${scope}`)) throw new ArmError(404, "ResourceNotFound", `There is nothing at the scope ${scope}.`);
   const definitions = `${`${scope}`.split("/").slice(0, 3).join("/")}/providers/Microsoft.Authorization/roleDefinitions/`;
-  if (!GUID.test(`${roleDefinitionId}`.replace(definitions, ""))) {
+  if (!GUID.test(`${roleDefinitionId}`.toLowerCase().replace(definitions.toLowerCase(), ""))) {
     throw new ArmError(400, "InvalidRoleDefinitionId", `${roleDefinitionId} is no role of the scope's subscription.`);
   }
   const actual = arm.principals.get(`${principalId}`.toLowerCase());
@@ -49,8 +49,14 @@ function checkAssignment(arm: Directory, id: string, inputs: Fields): void {
     if (other.inputs.roleAssignmentName === roleAssignmentName && !same) {
       throw new ArmError(400, "RoleAssignmentUpdateNotPermitted", "An assignment cannot be changed.");
     }
-    if (same && other !== arm.at(id))
-      throw new ArmError(409, "RoleAssignmentExists", "The role assignment already exists.");
+    if (same && other !== arm.at(id)) {
+      const existing = `${other.inputs.roleAssignmentName}`.replaceAll("-", "");
+      throw new ArmError(
+        409,
+        "RoleAssignmentExists",
+        `The role assignment already exists. The ID of the existing role assignment is ${existing}.`,
+      );
+    }
   }
 }
 

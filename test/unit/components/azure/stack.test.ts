@@ -231,7 +231,7 @@ describe("the edge", () => {
     expect(assignmentsIn(arm)).toMatchObject([{ principal: principalId }]);
     expect(arm.all("network:SecurityRule")[1]).toMatchObject({
       id: expect.stringContaining(OTHER_SUBSCRIPTION),
-      inputs: { destinationAddressPrefix: "*", sourceAddressPrefix: "Internet" },
+      inputs: { destinationAddressPrefix: EDGE_ADDRESS, sourceAddressPrefix: "Internet" },
     });
   });
 
