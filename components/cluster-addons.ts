@@ -24,7 +24,7 @@ import { type Access, gainAccess } from "./access";
 import { Addon, type AddonArgs } from "./addon";
 import { Azure } from "./azure/azure";
 import { GrantProofs } from "./azure/grant-proofs";
-import { awaitIds, type KnownIds, lookUpIds, placeholdersAsUnknown } from "./azure/identity-ids";
+import { awaitIds, existingIds, type KnownIds, placeholdersAsUnknown } from "./azure/identity-ids";
 import type { AzureInputs } from "./azure/inputs";
 import { type AzureLookups, resolveSettings } from "./azure/lookups";
 import { resolveSecretValues } from "./chart-secrets";
@@ -99,7 +99,7 @@ export class ClusterAddons extends pulumi.ComponentResource {
           chartsInCluster(settings, kubeconfig),
           policies,
         ).then((plan) => onExistingListeners(plan, objectInCluster(settings, kubeconfig)));
-      const found = await lookUpIds(azureLookups, uses.identities, settings);
+      const found = existingIds(azureLookups, uses.identities);
       const first = await planWith(found);
       const missing = uses.identities.filter((identity) => !found.has(identity));
       refuseIdsInNames(first, missing);

@@ -20,7 +20,9 @@ test("the platform example's settings are valid, and each chart has its own iden
 });
 
 test("the platform example plans three sites on a public and an internal edge", async () => {
-  const { sites } = await planOf({ ...(await written()), addons: {} });
+  const settings = await written();
+  // The charts need Helm, and teams need a real release of Envoy Gateway. The end-to-end test has both.
+  const { sites } = await planOf({ ...settings, addons: {}, edge: { ...settings.edge, teams: undefined } });
   expect(Object.fromEntries(sites.map(({ name, edge }) => [name, edge.name]))).toEqual({
     default: "default",
     api: "default",
