@@ -121,12 +121,17 @@ describe("grants", () => {
     expect(counts).toEqual([2, 1]);
   });
 
-  test("one that exists under another GUID is a named error, and importId adopts it as it is", async () => {
+  test("one that exists under another GUID fails the preview with its ID, and importId adopts it as it is", async () => {
     const theirs = putAssignment(arm, account.id, cluster.kubelet, ROLES.blobContributor, { description: "by hand" });
     stack.configure({ ...CLUSTER, grants: [STORAGE] });
-    const error = errorOf(await stack.up());
+    const error = errorOf(await stack.preview());
     expect(error).toContain(`Principal ${cluster.kubelet} already has Storage Blob Data Contributor on ${account.id}`);
-    expect(error).toMatch(/importId.*\n.*az role assignment list --scope/);
+    expect(error).toContain(`importId: ${theirs.id}`);
+    // Where the preview cannot know, Azure's refusal gives the same ID.
+    arm.mayListAssignments = false;
+    const refused = errorOf(await stack.up());
+    arm.mayListAssignments = true;
+    expect(refused).toContain(theirs.id);
 
     stack.configure({ ...CLUSTER, grants: [{ ...STORAGE, importId: theirs.id }] });
     expect(succeeded(await stack.up()).output).toContain("1 imported");
@@ -179,6 +184,16 @@ describe("StorageGrant in a program of its own", () => {
   test("a wrong group in an Output fails the preview, once and by name", async () => {
     stack.configure({ ...settings, group: "rg-typo" });
     expect(errorOf(await stack.preview()).split("storage account stdata in resource group rg-typo")).toHaveLength(2);
+  });
+
+  test("a RegistryGrant may have the same name", async () => {
+    stack.configure({ ...settings, registry: "acrprod" });
+    succeeded(await stack.up());
+    expect(
+      assignmentsIn(arm)
+        .map(({ scope }) => scope)
+        .sort(),
+    ).toEqual([account.id, registry.id]);
   });
 
   test("a new role replaces the assignment", async () => {

@@ -1,6 +1,6 @@
-// A program of somebody else's that uses one grant component, with an Output for the resource group.
+// A program of somebody else's that uses the grant components, with an Output for the resource group.
 import * as pulumi from "@pulumi/pulumi";
-import { StorageGrant } from "cluster-addons";
+import { RegistryGrant, StorageGrant } from "cluster-addons";
 
 const config = new pulumi.Config();
 
@@ -10,3 +10,12 @@ new StorageGrant("data", {
   storageResourceGroup: pulumi.output(config.require("group")),
   role: config.get("role"),
 });
+
+const registry = config.get("registry");
+if (registry) {
+  new RegistryGrant("data", {
+    principalId: config.require("principalId"),
+    registry,
+    registryResourceGroup: "rg-shared",
+  });
+}

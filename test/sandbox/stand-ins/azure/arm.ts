@@ -58,6 +58,12 @@ export class Arm implements Directory {
     return assignments.some(({ id }) => (this.worksFrom.get(id.toLowerCase()) ?? 0) <= this.now());
   }
 
+  /** From now on every role works at once. */
+  finishRoleDelays(): void {
+    this.roleDelayMs = 0;
+    this.worksFrom.clear();
+  }
+
   /** The login's token. Only its audience is real. */
   get token(): string {
     return `header.${Buffer.from(JSON.stringify({ aud: `${this.url}/` })).toString("base64url")}.signature`;

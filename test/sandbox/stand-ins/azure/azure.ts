@@ -8,10 +8,13 @@ import type { Dns } from "../dns";
 import type { LoadBalancer } from "../load-balancer";
 import { balance, entraKubeconfig, kubeloginScript, withBackOff } from "./aks";
 import { Arm } from "./arm";
+import type { Stored } from "./directory";
 import { serveArm } from "./rest";
 
 /** The sandbox has a network of its own, so the port is free. */
 const PORT = 8741;
+
+const hostOf = ({ inputs }: Stored) => `${inputs.relativeRecordSetName}.${inputs.zoneName}`.replace(/^@\./, "");
 
 export interface Azure {
   arm: Arm;
@@ -36,11 +39,14 @@ export async function startAzure(
     (service, leased) => balance(arm, dns, service, leased),
     (ms) => timers.push(setTimeout(() => void loadBalancer.setMode("ip"), ms + 100)),
   );
-  arm.listeners.push(({ verb, resource: { type, inputs } }) => {
+  arm.listeners.push(({ resource }) => {
+    const { type } = resource;
     if (type !== "dns:RecordSet") return;
-    const name = `${inputs.relativeRecordSetName}.${inputs.zoneName}`.replace(/^@\./, "");
-    const addresses = listAt(inputs, "aRecords").flatMap((record) => textAt(record, "ipv4Address") ?? []);
-    dns.set(name, { a: verb === "delete" ? [] : addresses });
+    // Of zones with one name, the one that was written last is taken to be delegated.
+    const newest = arm.all(type).findLast((record) => hostOf(record) === hostOf(resource));
+    dns.set(hostOf(resource), {
+      a: listAt(newest?.inputs, "aRecords").flatMap((one) => textAt(one, "ipv4Address") ?? []),
+    });
   });
 
   workspace.onStop(await serveArm(arm, PORT));

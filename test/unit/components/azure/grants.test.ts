@@ -3,33 +3,20 @@ import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { explainAssignmentError, parseArmError } from "../../../../azure/arm-errors";
 import { assignmentName } from "../../../../azure/ids";
-import { RegistryGrant, StorageGrant } from "../../../../components";
+import { DnsZoneGrant, KeyVaultGrant, RegistryGrant, StorageGrant } from "../../../../components";
 import { OTHER_SUBSCRIPTION, SUBSCRIPTION } from "../../../sandbox/stand-ins/azure/directory";
 import { assignmentsIn, putAccount, putAssignment, putRegistry, ROLES } from "../../../sandbox/stand-ins/azure/estate";
 import { taintedCluster } from "../../stand-ins/engine";
 import { serveApi } from "../../stand-ins/loopback";
-import { azureWith, ofType, REGISTRY, refusalOf, runOn, runStack, SITE, STORAGE } from "./world";
+import { azureWith, lateError, ofType, REGISTRY, refusalOf, runOn, runStack, SITE, STORAGE } from "./world";
 
 const KINDS = [
   { key: "storageResourceGroup", grant: STORAGE, Component: StorageGrant },
   { key: "registryResourceGroup", grant: REGISTRY, Component: RegistryGrant },
+  { key: "keyVaultResourceGroup", grant: { to: "kubelet", keyVault: "kv-prod" }, Component: KeyVaultGrant },
+  { key: "dnsZoneResourceGroup", grant: { to: "kubelet", dnsZone: "example.org" }, Component: DnsZoneGrant },
 ];
 const NO_GROUP = KINDS.flatMap((kind) => [undefined, null, "", "  "].map((group) => ({ ...kind, group })));
-
-/** An error inside `apply` reaches the real engine's host as unhandled rejections. */
-async function lateError(run: () => Promise<unknown>): Promise<Error> {
-  const errors: Error[] = [];
-  const listener = (error) => void errors.push(error);
-  process.on("unhandledRejection", listener);
-  try {
-    await run().catch(listener);
-    await new Promise(setImmediate);
-  } finally {
-    process.off("unhandledRejection", listener);
-  }
-  expect(errors[0]).toSatisfy(pulumi.RunError.isInstance);
-  return errors[0];
-}
 
 describe.each(NO_GROUP)("with $key as $group, no call is made to Azure", ({ key, grant, Component, group }) => {
   const refused = new RegExp(`${key} is .*\\n.*it has no default`);
@@ -272,6 +259,10 @@ test.each([
   [
     'Status=409 Code="RoleAssignmentExists" Message="x"',
     /does not own.\nFix: adopt it.*\n.*--scope '\/s' --role 'AcrPull'/,
+  ],
+  [
+    'Status=409 Code="RoleAssignmentExists" Message="The ID of the existing role assignment is 0123456789abcdef0123456789abcdef."',
+    /Its ID is:\n {2}\/s\/providers\/Microsoft.Authorization\/roleAssignments\/01234567-89ab-cdef-0123-456789abcdef$/,
   ],
   ['cannot create already existing resource "/s/x"', /pulumi state rename/],
   ['Status=403 Code="AuthorizationFailed" Message="x"', /Role Based Access Control Administrator/],

@@ -10,7 +10,7 @@ import { folderWith } from "../../fixtures/files";
 import { TOKEN } from "../../fixtures/kubeconfig";
 import { assignmentOf, EDGE_ADDRESS, isSecret, taintedCluster } from "../../stand-ins/engine";
 import { serveApi } from "../../stand-ins/loopback";
-import { AKS, azureWith, ofType, REGISTRY, refusalOf, runStack, SITE, STORAGE } from "./world";
+import { AKS, azureWith, inOwnSubnet, ofType, REGISTRY, refusalOf, runStack, SITE, STORAGE } from "./world";
 
 const PREFIX = "service.beta.kubernetes.io/azure-";
 const ACME = { server: "production" };
@@ -23,13 +23,6 @@ const IP = { name: "pip-edge", resourceGroup: "rg-data" };
 const putZone = (arm) => arm.put("dns:Zone", { zoneName: "example.org", resourceGroupName: "rg-dns" });
 const putIp = (arm, more = {}) =>
   arm.put("network:PublicIPAddress", { publicIpAddressName: "pip-edge", resourceGroupName: "rg-data", ...more });
-
-function inOwnSubnet(where = {}) {
-  const { arm } = azureWith();
-  const subnetId = putGuardedSubnet(arm, "rg-net", where);
-  const cluster = putCluster(arm, "aks", "rg-cluster", { agentPoolProfiles: [{ vnetSubnetID: subnetId }] });
-  return { arm, cluster, subnetId, aks: { ...AKS.cluster.aks, subnetId } };
-}
 
 describe("cluster.aks", () => {
   test("gives the provider and the checks Azure's credentials as a secret, and places add-ons on the system pool", async () => {

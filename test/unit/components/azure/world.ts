@@ -5,7 +5,7 @@ import { ClusterAddons } from "../../../../components";
 import { type Fields, textAt } from "../../../../kube/fields";
 import { Arm } from "../../../sandbox/stand-ins/azure/arm";
 import { SUBSCRIPTION } from "../../../sandbox/stand-ins/azure/directory";
-import { putAccount, putCluster, putRegistry } from "../../../sandbox/stand-ins/azure/estate";
+import { putAccount, putCluster, putGuardedSubnet, putRegistry } from "../../../sandbox/stand-ins/azure/estate";
 import { serveArm } from "../../../sandbox/stand-ins/azure/rest";
 import { withSmallManifests } from "../../fixtures/plans";
 import { type EngineOptions, type Registered, runProgram, taintedCluster } from "../../stand-ins/engine";
@@ -76,4 +76,27 @@ export async function refusalOf(arm: Arm, settings: Fields | (() => Fields), opt
 
 export function ofType({ resources }: { resources: Registered[] }, type: string) {
   return resources.filter((resource) => resource.type.endsWith(`:${type}`) && resource.request.custom);
+}
+
+/** An error inside `apply` reaches the real engine's host as unhandled rejections. */
+export async function lateError(run: () => Promise<unknown>): Promise<Error> {
+  const errors: Error[] = [];
+  const listener = (error) => void errors.push(error);
+  process.on("unhandledRejection", listener);
+  try {
+    await run().catch(listener);
+    await new Promise(setImmediate);
+  } finally {
+    process.off("unhandledRejection", listener);
+  }
+  expect(errors[0]).toSatisfy(pulumi.RunError.isInstance);
+  return errors[0];
+}
+
+/** As `azureWith`, with the nodes in a subnet whose NSG shuts everyone out. */
+export function inOwnSubnet(where = {}) {
+  const { arm } = azureWith();
+  const subnetId = putGuardedSubnet(arm, "rg-net", where);
+  const cluster = putCluster(arm, "aks", "rg-cluster", { agentPoolProfiles: [{ vnetSubnetID: subnetId }] });
+  return { arm, cluster, subnetId, aks: { ...AKS.cluster.aks, subnetId } };
 }
