@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { V1Pod } from "@kubernetes/client-node";
 import { loadAll } from "js-yaml";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { annotate, isKubeObject } from "../../../../kube/object";
 import { Informer } from "../../cluster/informer";
 import { NODES, SYSTEM_NODE } from "../../cluster/nodes";
@@ -31,7 +31,7 @@ export async function makeAutomatic(sandbox: Sandbox): Promise<Close> {
   const stops = [await provisionNodes(sandbox), await enforceSafeguards(sandbox, excluded)];
   await sandbox.apply([...baselinePolicies(excluded), ...mutationPolicy("1.36"), ...systemPoolPolicies()]);
   const write = () => sandbox.kubectl(["create", "configmap", "probe", "-n", "kube-system", "--dry-run=server"]);
-  await expect.poll(() => write().catch(String), { timeout: 30_000 }).toMatch(/managed system namespaces/);
+  await vi.waitFor(async () => expect(await write().catch(String)).toMatch(/managed system namespaces/), 30_000);
   return () => {
     for (const stop of stops) stop();
   };
