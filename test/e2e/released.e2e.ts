@@ -3,13 +3,12 @@ import { spawnSync } from "node:child_process";
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { visitSite } from "../demo/visitor";
 import { startSandbox } from "../sandbox";
 import { checkout } from "../sandbox/checkout";
 import { execute } from "../sandbox/processes";
 import { hasReleases } from "../upstream";
+import { whileVisiting } from "./polling";
 import { APP, CLUSTER, expectQuiet, figure, HOSTS, httpsFrom, point, succeeded } from "./scenario";
 
 const RELEASE = "5eb46c4";
@@ -21,18 +20,6 @@ async function releasedSource() {
   await execute("git", ["archive", "--output", `${folder}.tar`, RELEASE], { cwd: checkout });
   await execute("tar", ["-xf", `${folder}.tar`, "-C", folder]);
   return folder;
-}
-
-/** Visits every host again and again, for as long as `action` takes. */
-async function whileVisiting(root, action) {
-  const failures = [];
-  let [rounds, ended] = [0, false];
-  const done = action().finally(() => (ended = true));
-  for (; !ended; rounds++) {
-    await visitSite(HOSTS, root).catch(({ message }) => failures.push(message));
-    await sleep(100);
-  }
-  return { result: await done, failures, requests: rounds * HOSTS.length };
 }
 
 describe.skipIf(!hasReleases || !hasHistory)("a stack that the release deployed", () => {
@@ -77,25 +64,30 @@ describe.skipIf(!hasReleases || !hasHistory)("a stack that the release deployed"
     expect(status).toMatch(/^ok +HTTPS /m);
   });
 
-  test("has a preview that replaces and deletes no object", async () => {
+  test("has a preview that deletes no object, and replaces only the Job of Envoy Gateway's new default release", async () => {
     const { steps } = JSON.parse(succeeded(await stack.preview(["--json", "--show-sames"])).stdout);
     const onObjects = steps.filter(({ urn }) => /\$(pulumi:providers:)?kubernetes:/.test(urn));
     expect(onObjects.length).toBeGreaterThan(50);
     const harmful = onObjects.filter(({ op }) => /replace|delete/.test(op));
-    expect(harmful.map(({ op, urn }) => `${op} ${urn}`)).toEqual([]);
+    const others = harmful.filter(({ op, urn }) => !(/replace/.test(op) && urn.includes("/Job/envoy-gateway-system/")));
+    expect(others.map(({ op, urn }) => `${op} ${urn}`)).toEqual([]);
   });
 
-  test("is updated with no object replaced, no pod restarted, no certificate ordered and no request failed", async () => {
-    const { result, failures, requests } = await whileVisiting(acme.root, () => stack.up());
+  test("is updated with no request failed, no certificate ordered, and nothing replaced or restarted but Envoy Gateway's pods", async () => {
+    const { result, failures, requests } = await whileVisiting(HOSTS, acme.root, () => stack.up());
     succeeded(result);
     figure("requests during the update", requests);
     expect(failures).toEqual([]);
-    const after = await inventory();
-    expect(before.filter((entry) => !after.includes(entry))).toEqual([]);
+    const isUpgraded = (entry) => /^(Pod|Job) envoy-gateway-system /.test(entry);
+    const after = (await inventory()).filter((entry) => !isUpgraded(entry));
+    expect(before.filter((entry) => !isUpgraded(entry) && !after.includes(entry))).toEqual([]);
     // A rollout that has only begun shows as a new pod.
     expect(after.filter((entry) => entry.startsWith("Pod ") && !before.includes(entry))).toEqual([]);
     expect(acme.orders()).toBe(1);
-    expect(await stack.outputs()).toMatchObject(outputs);
+    expect(await stack.outputs()).toMatchObject({
+      ...outputs,
+      addons: { ...outputs.addons, "envoy-gateway": { version: "v1.9.1" } },
+    });
   });
 
   test("is quiet on a second up", () => expectQuiet(stack));
