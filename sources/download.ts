@@ -1,6 +1,7 @@
 import { urlOf } from "../config/values";
-import { codeOf, Failure, messageOf } from "../errors/failure";
+import { Failure } from "../errors/failure";
 import { looksLikeHtml } from "./manifest";
+import { connectionFault, fetchOnce, type WebFault, type WebRequest, type WebResponse } from "./web";
 
 const MIB = 1024 * 1024;
 export const LARGEST_MANIFEST_BYTES = 32 * MIB;
@@ -32,13 +33,8 @@ export interface Reply {
   /** Where the redirects ended. */
   readonly url: URL;
   readonly status: number;
-  readonly headers: Headers;
+  readonly headers: WebResponse["headers"];
   readonly bytes: Uint8Array;
-}
-
-interface Fault {
-  readonly problem: string;
-  readonly transient: boolean;
 }
 
 /** Tries three times if the fault is transient. */
@@ -49,22 +45,24 @@ export async function download(wanted: Wanted, options: DownloadOptions): Promis
     const pause = result.transient ? PAUSES_MS[tries - 1] : undefined;
     const problem = `Cannot download ${withoutQuery(wanted.url)}: ${result.problem}`;
     if (pause === undefined)
-      throw new Failure("bad-input", `${problem}${tries > 1 ? ` (${tries} tries)` : ""}.`, wanted.remedy);
+      throw new Failure(
+        "bad-input",
+        `${problem}${tries > 1 ? ` (${tries} tries)` : ""}.`,
+        result.remedy ?? wanted.remedy,
+      );
     options.report(`${problem}. Trying again.`);
     await options.clock.sleep(pause);
   }
 }
 
-async function attempt(wanted: Wanted, timeoutMs: number): Promise<Reply | Fault> {
+async function attempt(wanted: Wanted, timeoutMs: number): Promise<Reply | WebFault> {
   const { largestBytes = LARGEST_MANIFEST_BYTES } = wanted;
   const signal = AbortSignal.timeout(timeoutMs);
   const chunks: Uint8Array[] = [];
   let size = 0;
-  let answered = false;
   try {
     const response = await follow(wanted, signal);
     if ("problem" in response) return response;
-    answered = true;
     const { status, headers } = response;
     const head = { url: new URL(response.url), status, headers };
     if (!response.ok) {
@@ -83,17 +81,17 @@ async function attempt(wanted: Wanted, timeoutMs: number): Promise<Reply | Fault
     const problem = `the reply is an HTML page, not ${wanted.what} (a proxy's error or login page?)`;
     return { problem, transient: false };
   } catch (error) {
+    if (error instanceof Failure) throw error;
     if (signal.aborted) return { problem: `it timed out after ${timeoutMs / 1000} s`, transient: true };
-    if (answered) return { problem: `it was cut short after ${size} bytes`, transient: true };
-    const cause = error instanceof Error && error.cause ? error.cause : error;
-    return { problem: messageOf(cause) || (codeOf(cause) ?? "the connection failed"), transient: true };
+    return { problem: `it was cut short after ${size} bytes`, transient: true };
   }
 }
 
-async function follow({ url: first, headersFor }: Wanted, signal: AbortSignal): Promise<Response | Fault> {
+async function follow({ url: first, headersFor }: Wanted, signal: AbortSignal): Promise<WebResponse | WebFault> {
   let url = webUrl(first);
   for (let redirects = 0; url && redirects <= MOST_REDIRECTS; redirects++) {
-    const response = await fetch(url, { signal, redirect: "manual", headers: headersFor?.(url) });
+    const response = await ask(url, headersFor?.(url), signal);
+    if ("problem" in response) return response;
     const location = response.headers.get("location");
     if (!REDIRECTS.includes(response.status) || location === null) return response;
     await response.body?.cancel();
@@ -101,6 +99,15 @@ async function follow({ url: first, headersFor }: Wanted, signal: AbortSignal): 
   }
   const problem = url ? `it redirects more than ${MOST_REDIRECTS} times` : "it leads to no plain http or https URL";
   return { problem, transient: false };
+}
+
+async function ask(url: URL, headers: WebRequest["headers"], signal: AbortSignal): Promise<WebResponse | WebFault> {
+  try {
+    return await fetchOnce(url, { signal, headers });
+  } catch (error) {
+    if (error instanceof Failure || signal.aborted) throw error;
+    return connectionFault(url, error);
+  }
 }
 
 /** Undefined for a URL with a password too, which fetch would refuse by quoting it. */

@@ -1,12 +1,13 @@
 /** A manifest in a file, or in a folder of files, on this machine. */
 
-import { readdir, stat } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import * as z from "zod";
 import { isUrl } from "../config/addons";
 import { Failure } from "../errors/failure";
 import type { SourceKind } from "./descriptor";
 import { LARGEST_MANIFEST_BYTES } from "./download";
+import { filesUnder } from "./folder";
 import { type ManifestObject, notAManifest, readManifest } from "./manifest";
 import { readBounded, type Store, tooLarge, verify } from "./store";
 
@@ -42,13 +43,11 @@ async function localObjects(source: LocalSource, store: Store): Promise<Manifest
       "remove it.",
     );
   }
-  const entries = await readdir(path, { recursive: true });
-  // Hidden files belong to editors and version control.
-  const visible = entries.filter((name) => !/(^|[\\/])\./.test(name));
+  const visible = await filesUnder(path, source.path);
   // The shortest path is the outermost chart or kustomization.
   for (const name of visible.toSorted((a, b) => a.length - b.length)) {
     const misplaced = notAManifest(join(source.path, name));
-    if (misplaced && (await stat(join(path, name))).isFile()) throw misplaced;
+    if (misplaced) throw misplaced;
   }
   const names = visible.filter((name) => /\.(ya?ml|json)$/i.test(name)).sort();
   const sizes = await Promise.all(names.map(async (name) => (await stat(join(path, name))).size));

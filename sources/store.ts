@@ -1,7 +1,7 @@
 /** The folders that sources are read from, and the checked reads that all kinds of source share. */
 
 import { readFile, stat } from "node:fs/promises";
-import { homedir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Failure } from "../errors/failure";
@@ -12,6 +12,8 @@ export interface Store extends DownloadOptions {
   /** Where relative paths start. */
   readonly folder: string;
   readonly cache: string;
+  /** Used where `cache` cannot be written. */
+  readonly spareCache?: string;
   readonly mirror?: string;
   /** The logins for charts, as the environment has them. */
   readonly logins?: string;
@@ -19,8 +21,9 @@ export interface Store extends DownloadOptions {
 
 export function storeAt(folder: string, report: (line: string) => void): Store {
   const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "cluster-addons", "manifests");
+  const spareCache = join(tmpdir(), `cluster-addons-cache-${process.getuid?.() ?? "user"}`);
   const { CLUSTER_ADDONS_MANIFESTS: mirror, CLUSTER_ADDONS_CHART_LOGINS: logins } = process.env;
-  return { folder, cache, mirror: mirror || undefined, logins, clock: { sleep }, report };
+  return { folder, cache, spareCache, mirror: mirror || undefined, logins, clock: { sleep }, report };
 }
 
 const GET_IT_AGAIN = "get the file again. Change the pin only if you trust the new content.";

@@ -1,4 +1,6 @@
 import { codeOf, messageOf } from "../../errors/failure";
+import { describeProxy, type ProxyServer, proxyRemedy } from "../../sources/proxy";
+import { isUnknownCa, unknownCaRemedy } from "../../sources/web";
 
 /** How an admission webhook kept a request from succeeding. */
 export interface WebhookFault {
@@ -27,6 +29,19 @@ export class ApiError extends Error {
 /** A request that we gave up on, because its time limit or the check's deadline had come. */
 export class ApiTimeout extends ApiError {}
 
+/** Why a context has no credentials. Its message follows "cannot get the credentials of context X:". */
+export class LoginError extends Error {
+  constructor(
+    message: string,
+    readonly remedy: string,
+    readonly transient = false,
+  ) {
+    super(message);
+  }
+}
+
+export const UNAUTHORIZED = 401;
+
 const REACH = "check that the cluster is running and that this machine can reach it.";
 const TRANSIENT_NETWORK_ERRORS = /^(ECONN\w+|ETIMEDOUT|EPIPE|EAI_AGAIN|ENOTFOUND|E(HOST|NET)(UNREACH|DOWN))$/;
 
@@ -39,7 +54,7 @@ export function refusedRequest(status: number, text: string, reason?: string): A
 }
 
 function remedyFor(status: number, transient: boolean): string {
-  if (status === 401) return "log in again: the context's credential has expired or is not valid.";
+  if (status === UNAUTHORIZED) return "log in again: the context's credential has expired or is not valid.";
   if (status === 403) return "use a context whose user is allowed to do this.";
   return transient ? "check the API server's health." : "correct what it names.";
 }
@@ -52,15 +67,43 @@ function webhookFaultIn(text: string): WebhookFault | undefined {
   return name === undefined ? undefined : { name, outcome: text.includes("x509") ? "untrusted" : "unreachable" };
 }
 
-export function failedConnection(server: string, error: unknown): ApiError {
-  const code = codeOf(error) ?? "";
-  const transient = TRANSIENT_NETWORK_ERRORS.test(code);
-  const remedy = transient ? REACH : "check the context's server address, CA and client certificate.";
-  return new ApiError(`cannot reach the API server at ${server}: ${messageOf(error) || code}`, transient, remedy);
+/** How the API server is reached. */
+interface Way {
+  readonly server: string;
+  readonly url: URL;
+  readonly proxy: ProxyServer | undefined;
 }
 
-export function timedOut(server: string): ApiError {
-  return new ApiTimeout(`the API server at ${server} did not answer in time`, true, REACH);
+/** `hasOwnCa` tells whether the context names the server's CA. */
+export function failedConnection(way: Way & { readonly hasOwnCa: boolean }, error: unknown): ApiError {
+  const code = codeOf(error) ?? "";
+  // The proxy agents' own errors have no code.
+  const transient = TRANSIENT_NETWORK_ERRORS.test(code) || (way.proxy !== undefined && code === "");
+  const remedy = transient
+    ? reachRemedy(way)
+    : isUnknownCa(error)
+      ? caRemedy(way)
+      : "check the context's server address, CA and client certificate.";
+  return new ApiError(`cannot reach ${describeWay(way)}: ${messageOf(error) || code}`, transient, remedy);
+}
+
+export function timedOut(way: Way): ApiError {
+  return new ApiTimeout(`${describeWay(way)} did not answer in time`, true, reachRemedy(way));
+}
+
+function describeWay({ server, proxy }: Way): string {
+  return `the API server at ${server}${proxy ? ` through ${describeProxy(proxy)}` : ""}`;
+}
+
+function reachRemedy({ url, proxy }: Way): string {
+  return proxy ? proxyRemedy(proxy, url) : REACH;
+}
+
+/** As in kubectl, a CA in the kubeconfig is the only one that counts. */
+function caRemedy({ url, proxy, hasOwnCa }: Way & { readonly hasOwnCa: boolean }): string {
+  if (!hasOwnCa) return unknownCaRemedy();
+  const inspected = proxy ? ` If the proxy opens TLS connections, add ${url.hostname} to NO_PROXY.` : "";
+  return `the context's CA is not the server's. If the cluster's CA has rotated, get its kubeconfig again.${inspected}`;
 }
 
 export const FORBIDDEN = Symbol("forbidden");

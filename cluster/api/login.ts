@@ -1,8 +1,6 @@
-import { ApiError } from "./api-error";
+import { ApiError, UNAUTHORIZED } from "./api-error";
 import type { ClusterReader } from "./client";
 import { clusterIdOf } from "./identity";
-
-const UNAUTHORIZED = 401;
 
 /** The error of credentials that have expired, or of a CA that has been rotated. */
 export async function loginFault(client: ClusterReader): Promise<ApiError | undefined> {

@@ -4,10 +4,13 @@ import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
-import { isKubelogin } from "../../azure/entra";
-import { codeOf, messageOf } from "../../errors/failure";
-import { ApiError, failedConnection, timedOut } from "./api-error";
-import { type Connection, loadKubeconfig } from "./kubeconfig";
+import { urlOf } from "../../config/values";
+import { Failure } from "../../errors/failure";
+import { refusedByProxy } from "../../sources/web";
+import { ApiError, failedConnection, timedOut, UNAUTHORIZED } from "./api-error";
+import { type Credential, Credentials } from "./credentials";
+import { type Connection, loadContext } from "./kubeconfig";
+import { routeTo } from "./route";
 
 export interface ApiRequest {
   readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -26,36 +29,26 @@ export interface ApiReply {
 export type Transport = (request: ApiRequest) => Promise<ApiReply>;
 
 const LONGEST_REQUEST_MS = 30_000;
-/** A credential plugin is a process of its own, too slow to start for every request. */
-const CREDENTIALS_REUSED_MS = 30_000;
 
 export async function openTransport(connection: Connection, msLeft: () => number): Promise<Transport> {
-  const config = await loadKubeconfig(connection);
-  const { server = "", proxyUrl } = config.getCurrentCluster() ?? {};
-  const protocol = server.startsWith("http:") ? http : https;
-  const agent = new protocol.Agent({ keepAlive: true, maxSockets: 16 });
-  let credentials: { options: Promise<https.RequestOptions>; since: number } | undefined;
+  const context = await loadContext(connection);
+  const { server = "", ...settings } = context.config.getCurrentCluster() ?? {};
+  const url = serverUrl(server, connection);
+  const protocol = url.protocol === "http:" ? http : https;
+  const { proxy, options: route } = await routeTo(url, settings);
+  const way = { server, url, proxy };
+  const credentials = new Credentials(connection, context);
 
-  async function authenticate(): Promise<https.RequestOptions> {
-    const options: https.RequestOptions = {};
-    try {
-      await config.applyToHTTPSOptions(options);
-    } catch (error) {
-      if (codeOf(error) === "ENOENT" && isKubelogin(config.getCurrentUser()?.exec)) {
-        const missing = "the cluster logs in with Entra ID, and kubelogin is not installed";
-        throw new ApiError(missing, false, "put Azure's kubelogin on PATH; az aks install-cli installs it.");
-      }
-      const problem = `cannot get the credentials of context ${connection.context}: ${messageOf(error).trim()}`;
-      throw new ApiError(problem, false, "log in again, and check that the context's credential plugin is installed.");
-    }
-    return proxyUrl ? options : { ...options, agent };
+  async function exchange(request: ApiRequest, signal: AbortSignal): Promise<ApiReply> {
+    const credential = await credentials.current();
+    const reply = await send(request, credential, signal);
+    // The server has not acted on a request that it answers so, which makes a write safe to repeat too.
+    const renewed = reply.status === UNAUTHORIZED ? await credentials.insteadOf(credential) : undefined;
+    return renewed ? send(request, renewed, signal) : reply;
   }
 
-  async function exchange({ method, path, body, contentType }: ApiRequest, signal: AbortSignal): Promise<ApiReply> {
-    if (!credentials || performance.now() - credentials.since > CREDENTIALS_REUSED_MS) {
-      credentials = { options: authenticate(), since: performance.now() };
-    }
-    const options = await credentials.options;
+  async function send(request: ApiRequest, { options }: Credential, signal: AbortSignal): Promise<ApiReply> {
+    const { method, path, body, contentType } = request;
     const payload = body === undefined ? "" : JSON.stringify(body);
     const headers = {
       ...options.headers,
@@ -67,13 +60,20 @@ export async function openTransport(connection: Connection, msLeft: () => number
     try {
       const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
         protocol
-          .request(`${server.replace(/\/$/, "")}${path}`, { ...options, method, headers, signal }, resolve)
+          .request(`${url.href.replace(/\/$/, "")}${path}`, { ...options, ...route, method, headers, signal }, resolve)
+          // The agent would hand the proxy's refusal on as if the API server had made it.
+          .on("proxyConnect", ({ statusCode }: { statusCode: number }) => {
+            if (!proxy || statusCode === 200) return;
+            const { problem, transient, remedy } = refusedByProxy(proxy, url, statusCode);
+            reject(new ApiError(`cannot reach the API server at ${server}: ${problem}`, transient, remedy));
+          })
           .on("error", reject)
           .end(payload);
       });
       return { status: response.statusCode ?? 0, body: await text(response), date: response.headers.date };
     } catch (error) {
-      throw signal.aborted ? timedOut(server) : failedConnection(server, error);
+      if (error instanceof ApiError) throw error;
+      throw signal.aborted ? timedOut(way) : failedConnection({ ...way, hasOwnCa: Boolean(options.ca) }, error);
     }
   }
 
@@ -81,7 +81,7 @@ export async function openTransport(connection: Connection, msLeft: () => number
     const abort = new AbortController();
     const timer = setTimeout(() => abort.abort(), Math.max(1, Math.min(msLeft(), LONGEST_REQUEST_MS)));
     // The signal cannot stop a credential plugin that waits for a login, so the limit is raced as well.
-    const limit = once(abort.signal, "abort").then(() => Promise.reject(timedOut(server)));
+    const limit = once(abort.signal, "abort").then(() => Promise.reject(timedOut(way)));
     try {
       return await Promise.race([exchange(request, abort.signal), limit]);
     } finally {
@@ -89,4 +89,10 @@ export async function openTransport(connection: Connection, msLeft: () => number
       clearTimeout(timer);
     }
   };
+}
+
+function serverUrl(server: string, { context }: Connection): URL {
+  const url = urlOf(server);
+  if (url && /^https?:$/.test(url.protocol)) return url;
+  throw new Failure("bad-input", `The server of context ${context} is not a URL.`, "write it as https://host:port.");
 }

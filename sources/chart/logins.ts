@@ -3,6 +3,7 @@
 import { urlOf } from "../../config/values";
 import { Failure } from "../../errors/failure";
 import { download, type Reply, type Wanted, withoutQuery } from "../download";
+import { isLoopback } from "../proxy";
 import type { Store } from "../store";
 
 const VARIABLE = "CLUSTER_ADDONS_CHART_LOGINS";
@@ -12,10 +13,6 @@ export const TOKEN = /^[!-~]+$/;
 interface Login {
   readonly host: string;
   readonly authorization: string;
-}
-
-export function isLoopback({ hostname }: URL): boolean {
-  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 }
 
 function isSafeForLogin(url: URL): boolean {

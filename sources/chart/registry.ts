@@ -4,8 +4,9 @@ import { codeOf, Failure } from "../../errors/failure";
 import { sha256 } from "../../kube/digest";
 import { listAt, textAt, textsAt } from "../../kube/fields";
 import { download, type Reply, webUrl } from "../download";
+import { isLoopback } from "../proxy";
 import type { Store } from "../store";
-import { downloadWithLogin, isLoopback, loginHeaders, REFUSALS, refusal, TOKEN } from "./logins";
+import { downloadWithLogin, loginHeaders, REFUSALS, refusal, TOKEN } from "./logins";
 import type { Downloaded } from "./remote";
 import { listedAs, newestStable, unknownVersion } from "./versions";
 
