@@ -2,10 +2,12 @@ import { parseArgs } from "node:util";
 import { Failure, messageOf } from "../errors/failure";
 import { nearest } from "../errors/wording";
 import { textAt } from "../kube/fields";
+import { init } from "./init/init";
 import { pin } from "./pin";
 import { render } from "./render";
 import { retryCertificate } from "./retry-certificate";
 import { reviewPreview } from "./review";
+import { readStackFile } from "./stack-file";
 import { loadStackState } from "./stack-state";
 import { statusOf } from "./status";
 import { statusTable } from "./status-table";
@@ -13,6 +15,7 @@ import { type Outcome, report, runToExit, wantsColour } from "./terminal";
 
 const USAGE = `Usage: cluster-addons <command>
 
+  init [--context C] [--stack S]          Read the cluster, and write a stack file that fits it. Overwrites nothing.
   render <stack file> [--json]            Print the add-ons' objects as they would be applied. Needs no cluster.
     [--show-secrets]                      Also print the data of the manifests' Secrets.
     [--all]                               Also print the objects of the edges and the sites.
@@ -28,6 +31,7 @@ const USAGE = `Usage: cluster-addons <command>
 Exit codes: 0 fine, 1 not ready or flagged, 2 bad settings or input, 3 could not check.`;
 
 const OPTIONS = {
+  context: { type: "string" },
   json: { type: "boolean" },
   "show-secrets": { type: "boolean" },
   all: { type: "boolean" },
@@ -47,6 +51,10 @@ interface Command {
 }
 
 const COMMANDS: Readonly<Record<string, Command>> = {
+  init: {
+    options: ["context", "stack"],
+    run: async ({ context, stack = "dev" }) => ({ output: await init(context, stack, report) }),
+  },
   render: {
     options: ["json", "show-secrets", "kube-version", "all"],
     mostOperands: 1,
@@ -55,7 +63,8 @@ const COMMANDS: Readonly<Record<string, Command>> = {
       if (kubeVersion !== undefined && !/^v?\d+\.\d+(\.\d+([-+][-+.\w]+)?)?$/.test(kubeVersion)) {
         throw misuse("--kube-version takes a version such as 1.34.1.");
       }
-      return { output: await render(file, json, report, showSecrets, kubeVersion, all) };
+      const { explaining } = await readStackFile(file);
+      return { output: await explaining(() => render(file, json, report, showSecrets, kubeVersion, all)) };
     },
   },
   pin: {

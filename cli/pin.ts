@@ -20,8 +20,11 @@ const REMEDY = "check the address and the version.";
 
 /** The lines that pin an add-on. It always downloads: the mirror and the cache prove nothing about the publisher's file. */
 export async function pin(stackFile: string, addon: string, report: (line: string) => void): Promise<string> {
-  const { settings } = await readStackFile(stackFile);
-  const source = sourceSettings(settings, addon, stackFile);
+  const { settings, beneath, explaining } = await readStackFile(stackFile);
+  const source = await explaining(async () => sourceSettings(settings, addon, stackFile));
+  const home = beneath.findLast((layer) =>
+    SOURCE_KEYS.some((key) => valueAt(layer.settings, "addons", addon, key)),
+  )?.file;
   const { bytes, origin, version, listedDigest } = await downloadAddon(
     addon,
     source,
@@ -30,7 +33,9 @@ export async function pin(stackFile: string, addon: string, report: (line: strin
   if (listedDigest) verify(bytes, listedDigest, origin, "do not pin it. Tell its publisher that the checksums differ.");
   const digest = sha256(bytes);
   const former = textAt(settings, "addons", addon, "sha256");
-  report(`Downloaded ${origin} (${bytes.length} bytes). Put this under addons.${addon} in ${stackFile}:`);
+  report(
+    `Downloaded ${origin} (${bytes.length} bytes). Put this under addons.${addon} in ${home ? `${home}, or in ` : ""}${stackFile}:`,
+  );
   if (former && former.toLowerCase() !== digest) {
     report(
       "warning: the stack file has another sha256. If you changed neither address nor version, find out why first.",

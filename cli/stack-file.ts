@@ -4,19 +4,22 @@ import { basename, dirname, join } from "node:path";
 import { configIn, readPulumiFile } from "../config/pulumi-file";
 import { SETTING_NAMES } from "../config/settings";
 import { settingsIn } from "../config/stack-config";
+import { type StackSettings, stackSettings } from "../config/stack-settings";
 import { Failure } from "../errors/failure";
-import { type Fields, fieldsAt, isFields, textAt, valueAt } from "../kube/fields";
+import { fieldsAt, isFields, textAt, valueAt } from "../kube/fields";
 import type { Owner } from "../kube/marks";
 
 /** Secrets stay as the file has them: encrypted. */
-export async function readStackFile(path: string): Promise<{ owner: Owner; settings: Fields }> {
-  const file = await readPulumiFile(path);
-  const outside = Object.keys(fieldsAt(file)).filter((key) => SETTING_NAMES.includes(key.replace(/^.*:/, "")));
+export async function readStackFile(path: string): Promise<StackSettings & { owner: Owner }> {
+  const { value: file, spelled } = await readPulumiFile(path);
+  const outside = Object.keys(fieldsAt(file)).filter((key) =>
+    [...SETTING_NAMES, "extends"].includes(key.replace(/^.*:/, "")),
+  );
   if (outside.length > 0) {
     throw new Failure(
       "bad-input",
       `${path} has ${outside.join(", ")} outside its config section.`,
-      "indent it under config:.",
+      "indent it under config:. If this is a file that stacks extend, name one of those stacks' files.",
     );
   }
   if (!isFields(valueAt(file, "config"))) {
@@ -30,16 +33,17 @@ export async function readStackFile(path: string): Promise<{ owner: Owner; setti
     );
   }
   const projectPath = join(dirname(path), "Pulumi.yaml");
-  const projectFile = existsSync(projectPath) ? await readPulumiFile(projectPath) : undefined;
+  const projectFile = existsSync(projectPath) ? (await readPulumiFile(projectPath)).value : undefined;
   const project = textAt(projectFile, "name") ?? "cluster-addons";
   const defaults = Object.entries(fieldsAt(projectFile, "config")).map(([key, declared]): [string, unknown] => [
     key,
     isFields(declared) ? (declared.value ?? declared.default) : declared,
   ]);
   const config = { ...configIn({ config: Object.fromEntries(defaults) }, project), ...configIn(file, project) };
-  const { kubeconfig: _, ...settings } = settingsIn(config, project);
+  const merged = await stackSettings(settingsIn(config, project), configIn(spelled, project), dirname(path));
+  const { kubeconfig: _, ...settings } = merged.settings;
   const stack = basename(path)
     .replace(/^Pulumi\./, "")
     .replace(/\.(ya?ml|json)$/, "");
-  return { owner: { project, stack }, settings: settings };
+  return { ...merged, owner: { project, stack }, settings };
 }

@@ -4,6 +4,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import * as z from "zod";
+import { asMeant } from "../config/as-meant";
+import { mergeLayers } from "../config/layers";
 import { configIn, readPulumiFile } from "../config/pulumi-file";
 import {
   isSecretValue,
@@ -14,6 +16,7 @@ import {
   unencryptedWarnings,
 } from "../config/secret-settings";
 import { settingsOnly } from "../config/stack-config";
+import { stackSettings } from "../config/stack-settings";
 import { type Fields, textAt } from "../kube/fields";
 import { SecretLandings } from "../plan/secret-landings";
 import { ClusterAddons, type ClusterAddonsOutputs } from "./cluster-addons";
@@ -21,8 +24,23 @@ import { warn, withPlainErrors } from "./messages";
 import { markSecrets, type SecretFinder } from "./secret-marks";
 
 /** Deploys a stack's own config. `folder` holds Pulumi.yaml. */
-export async function deployConfig(name: string, settings: Fields, folder: string): Promise<ClusterAddonsOutputs> {
-  const landings = await withPlainErrors(() => findSecrets(settings, folder));
+export function deployConfig(name: string, given: Fields, folder: string): Promise<ClusterAddonsOutputs> {
+  return withPlainErrors(async () => {
+    const { file, config, spelled } = await readStackFile(folder);
+    const { settings, beneath, explaining } = await stackSettings(given, spelled, folder);
+    const own = asMeant(settingsOnly(config), settingsOnly(spelled));
+    for (const layer of [...beneath, { file, settings: own }])
+      unencryptedWarnings(layer.settings, layer.file ?? file).forEach(warn);
+    const written = mergeLayers([...beneath, { settings: own }]);
+    return explaining(async () => deploy(name, settings, findSecrets(settings, written, file)));
+  });
+}
+
+async function deploy(
+  name: string,
+  settings: Fields,
+  landings: SecretLandings | undefined,
+): Promise<ClusterAddonsOutputs> {
   if (!landings || landings.isEmpty) return (await ClusterAddons.fromConfig(name, settings)).outputs;
   try {
     const stack = await ClusterAddons.fromConfig(name, settings, {
@@ -35,7 +53,8 @@ export async function deployConfig(name: string, settings: Fields, folder: strin
   }
 }
 
-async function findSecrets(settings: Fields, folder: string): Promise<SecretLandings | undefined> {
+/** `written` are the settings as the files have them, with the secrets still encrypted. */
+function findSecrets(settings: Fields, written: Fields, file: string): SecretLandings | undefined {
   // The SDK reads this too, but has no public way to ask.
   const keys =
     z
@@ -46,22 +65,24 @@ async function findSecrets(settings: Fields, folder: string): Promise<SecretLand
     (key) => key !== "kubeconfig" && keys.includes(`cluster-addons:${key}`),
   );
   if (secretKeys.length === 0 && !leavesOf(settings).some(({ path }) => isSecretValue(path))) return undefined;
-  const { file, written } = await readWrittenSettings(folder);
-  unencryptedWarnings(written, file).forEach(warn);
   const secrets = secretLeavesIn(settings, secretKeys, written);
   const landings = new SecretLandings(secrets, parseWithSecrets(settings, secrets));
   uncertainNameWarnings(secrets, file).forEach(warn);
   return landings;
 }
 
-/** The settings in the stack's usual file, with the secrets still encrypted. None, where there is no such file. */
-async function readWrittenSettings(folder: string): Promise<{ file: string; written: Fields }> {
+/** The config in the stack's usual file. None, where there is no such file. */
+async function readStackFile(folder: string): Promise<{ file: string; config: Fields; spelled: Fields }> {
   const extension = ["yaml", "yml", "json"].find((ending) => existsSync(join(folder, `Pulumi.${ending}`)));
-  const project = extension && (await readPulumiFile(join(folder, `Pulumi.${extension}`)));
+  const project = extension && (await readPulumiFile(join(folder, `Pulumi.${extension}`))).value;
   const file = `Pulumi.${pulumi.getStack()}.${extension ?? "yaml"}`;
   const path = join(folder, textAt(project, "stackConfigDir") ?? "", file);
-  const config = existsSync(path) ? configIn(await readPulumiFile(path), pulumi.getProject()) : {};
-  return { file, written: settingsOnly(config) };
+  const read = existsSync(path) ? await readPulumiFile(path, file) : undefined;
+  return {
+    file,
+    config: configIn(read?.value, pulumi.getProject()),
+    spelled: configIn(read?.spelled, pulumi.getProject()),
+  };
 }
 
 function finderOf(root: string, landings: SecretLandings): SecretFinder {

@@ -3,7 +3,7 @@ import { nearest } from "../errors/wording";
 import type { Fields } from "../kube/fields";
 import { SETTING_NAMES } from "./settings";
 
-const NAMESPACE = "cluster-addons:";
+export const NAMESPACE = "cluster-addons:";
 
 /** Picks our settings out of a stack's whole config. */
 export function settingsIn(config: Fields, project?: string): Fields {
@@ -27,7 +27,7 @@ function refuseMisplacedKeys(keys: readonly string[], project: string | undefine
   const misplaced = keys.filter((key) => {
     const [namespace = "", name = ""] = key.split(":");
     const meantForUs = namespace === project || nearest(`${namespace}:`, [NAMESPACE]) !== undefined;
-    return meantForUs && !key.startsWith(NAMESPACE) && SETTING_NAMES.includes(name);
+    return meantForUs && !key.startsWith(NAMESPACE) && [...SETTING_NAMES, "extends"].includes(name);
   });
   if (misplaced.length === 0) return;
   throw new Failure(

@@ -30,21 +30,20 @@ function readFloat(source: string): number | typeof NOT_RESOLVED {
   return Number.isFinite(number) ? number : NOT_RESOLVED;
 }
 
-const KUBERNETES_SCHEMA = CORE_SCHEMA.withTags(
+const BOOL = "tag:yaml.org,2002:bool";
+const INT = "tag:yaml.org,2002:int";
+const FLOAT = "tag:yaml.org,2002:float";
+
+/** Pulumi reads its own files as YAML 1.2, but with merge keys, and with Go's numbers, as kubectl does. */
+export const PULUMI_SCHEMA = CORE_SCHEMA.withTags(
   mergeTag,
-  defineScalarTag("tag:yaml.org,2002:bool", {
-    implicit: true,
-    implicitFirstChars: [..."yYnNoOtTfF"],
-    resolve: (source) => TRUE.test(source) || (FALSE.test(source) ? false : NOT_RESOLVED),
-    identify: (value) => typeof value === "boolean",
-  }),
-  defineScalarTag("tag:yaml.org,2002:int", {
+  defineScalarTag(INT, {
     implicit: true,
     implicitFirstChars: DIGITS,
     resolve: readInteger,
     identify: Number.isInteger,
   }),
-  defineScalarTag("tag:yaml.org,2002:float", {
+  defineScalarTag(FLOAT, {
     implicit: true,
     implicitFirstChars: [...DIGITS, "."],
     resolve: readFloat,
@@ -52,8 +51,25 @@ const KUBERNETES_SCHEMA = CORE_SCHEMA.withTags(
   }),
 );
 
-/** Pulumi reads its own files as YAML 1.2, with merge keys. */
-export const PULUMI_SCHEMA = CORE_SCHEMA.withTags(mergeTag);
+const KUBERNETES_SCHEMA = PULUMI_SCHEMA.withTags(
+  defineScalarTag(BOOL, {
+    implicit: true,
+    implicitFirstChars: [..."yYnNoOtTfF"],
+    resolve: (source) => TRUE.test(source) || (FALSE.test(source) ? false : NOT_RESOLVED),
+    identify: (value) => typeof value === "boolean",
+  }),
+);
+
+/** Leaves each number and each flag as the text that it was written as. */
+export const SPELLING_SCHEMA = CORE_SCHEMA.withTags(
+  mergeTag,
+  ...[BOOL, INT, FLOAT].map((tag) => defineScalarTag(tag, { resolve: (source) => source, identify: () => false })),
+);
+
+/** The number that Pulumi reads this text as, if it does. */
+export function numberIn(source: string): number | undefined {
+  return [readInteger(source), readFloat(source)].find((value) => typeof value === "number");
+}
 
 export interface YamlDocument {
   readonly value: unknown;

@@ -17,7 +17,7 @@ const stateSchema = z.object({
 /** An operation that is not known here might destroy something, so it is refused. */
 const opSchema = z.enum([
   ...(["create", "update", "replace", "delete", "import", "import-replacement", "delete-replaced"] as const),
-  ...(["same", "refresh", "diff", "create-replacement", "remove-pending-replace"] as const),
+  ...(["same", "refresh", "diff", "create-replacement", "remove-pending-replace", "extend-parameterize"] as const),
   ...(["read", "read-replacement", "discard", "discard-replaced"] as const),
 ]);
 
@@ -42,6 +42,14 @@ export type Preview = z.output<typeof previewSchema>;
 
 const REMEDY = "give the whole standard output of pulumi preview --json, and nothing else.";
 
+/** An object may have 100 levels, and a step puts a few around it. */
+const DEEPEST = 200;
+
+function isTooDeep(value: unknown, room = DEEPEST): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return room === 0 || Object.values(value).some((item) => isTooDeep(item, room - 1));
+}
+
 export function parsePreview(text: string, origin: string): Preview {
   const refusal = (problem: string): Failure => new Failure("bad-input", `${origin} ${problem}.`, REMEDY);
   if (text.trim() === "") throw refusal("is empty, as it is when Pulumi stops before the preview starts");
@@ -56,6 +64,7 @@ export function parsePreview(text: string, origin: string): Preview {
   if (valueAt(document, "steps") === undefined && valueAt(document, "diagnostics") === undefined) {
     throw refusal("is JSON, but not a preview: it has no steps");
   }
+  if (isTooDeep(document)) throw refusal(`is nested more than ${DEEPEST} levels deep, the limit for a preview`);
   const parsed = previewSchema.safeParse(document);
   if (!parsed.success)
     throw refusal(`is not a preview: ${parsed.error.issues[0]?.path.join(".")} is not as Pulumi writes it`);

@@ -52,3 +52,8 @@ test.each([
   const create = (opts) => new pulumi.CustomResource(type, "it", object("v1", "ConfigMap", "app/it"), opts);
   expect((await inputsUnder(mark, create)).metadata.annotations).toEqual(annotations);
 });
+
+test("placement is refused for a Helm release, whose objects Pulumi never sees", () => {
+  const release = { type: "kubernetes:helm.sh/v3:Release", name: "app", props: {}, opts: {} };
+  expect(() => placementTransformation(PLACEMENT)(release)).toThrow(/cannot place the Helm release app/);
+});
