@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { watchesGatewayApi } from "../addons/table";
+import { holdsStandIn } from "../config/output-values";
 import {
   type AddonOutput,
   type EdgeOutput,
@@ -9,40 +10,44 @@ import {
   SCHEMA_VERSION,
   type TeamsOutput,
 } from "../config/outputs";
-import type { SettingsInput } from "../config/settings";
+import { parseWithSecrets } from "../config/secret-settings";
+import type { Settings } from "../config/settings";
 import { DEFAULT } from "../edges/names";
 import { digestOf } from "../kube/digest";
-import { type Fields, valueAt } from "../kube/fields";
+import { type Fields, fieldsAt, valueAt } from "../kube/fields";
 import type { EdgePlan } from "../plan/edge/edge-plan";
 import { onExistingListeners } from "../plan/edge/existing-listeners";
-import { refuseIdsInNames } from "../plan/identity/placeholders";
+import { refuseIdsInNames, withPlaceholdersNamed } from "../plan/identity/placeholders";
 import { type IdentityUses, identityUsesOf } from "../plan/identity/uses";
+import { SecretLandings } from "../plan/secret-landings";
 import type { SitePlan } from "../plan/site/site-plan";
 import { addonsWith, loadPlan, type Plan } from "../plan/stack";
+import { planWithStandIns } from "../plan/unknown-values";
 import { storeAt } from "../sources/store";
 import { type Access, gainAccess } from "./access";
 import { Addon, type AddonArgs } from "./addon";
 import { Azure } from "./azure/azure";
+import { DeferredSettings } from "./azure/deferred-settings";
 import { GrantProofs } from "./azure/grant-proofs";
-import { awaitIds, existingIds, type KnownIds, placeholdersAsUnknown } from "./azure/identity-ids";
-import type { AzureInputs } from "./azure/inputs";
+import { awaitIds, existingIds, type KnownIds } from "./azure/identity-ids";
 import { type AzureLookups, resolveSettings } from "./azure/lookups";
-import { resolveSecretValues } from "./chart-secrets";
 import { Cluster } from "./cluster";
 import { Edge } from "./edge";
+import type { SettingsInputs } from "./inputs";
 import { isDeferred, type LookupResult, valueIfKnown } from "./known";
 import { warn, withPlainErrors } from "./messages";
 import { chartsInCluster, objectInCluster, policiesInCluster, scopesInCluster } from "./plan-lookups";
+import { markLandings, markOutputs, redacted } from "./secret-tracking";
 import { Https, type HttpsArgs } from "./site";
 import { Sites, type SitesArgs } from "./sites";
 import { teamsOutput } from "./teams-output";
+import { resolveValues, showingUnknown } from "./value-inputs";
 
-/** The same settings as a stack file's. The names of things in Azure may be Outputs. */
-export type ClusterAddonsArgs = Omit<SettingsInput, "kubeconfig" | keyof AzureInputs> &
-  AzureInputs & {
-    /** A kubeconfig's contents, stored as a secret. Default: the files that kubectl would read. */
-    readonly kubeconfig?: pulumi.Input<string>;
-  };
+/** The same settings as a stack file's. Values and the names of things in Azure may be Outputs. */
+export type ClusterAddonsArgs = SettingsInputs & {
+  /** A kubeconfig's contents, stored as a secret. Default: the files that kubectl would read. */
+  readonly kubeconfig?: pulumi.Input<string>;
+};
 
 /** What a stack exports. Each resolves only after its check has passed. */
 export interface ClusterAddonsOutputs {
@@ -69,9 +74,8 @@ export class ClusterAddons extends pulumi.ComponentResource {
   private deployed: ClusterAddonsOutputs = { schemaVersion: SCHEMA_VERSION, addons: {} };
 
   /**
-   * Asynchronous, because the manifests must be read before their objects can be registered. With Outputs for the
-   * kubeconfig or for Azure's names, an update also waits here until their resources exist, and so it does for the
-   * identities that add-ons use.
+   * Asynchronous, because the manifests must be read before their objects can be registered. An update also waits
+   * here for the resources of all Outputs among the arguments, and for the identities that add-ons use.
    */
   static create(name: string, args: ClusterAddonsArgs, opts?: pulumi.ComponentResourceOptions): Promise<ClusterAddons> {
     return ClusterAddons.fromConfig(name, { ...args }, opts);
@@ -80,40 +84,73 @@ export class ClusterAddons extends pulumi.ComponentResource {
   /** As `create`, for settings whose type is not known yet, such as a stack's config. */
   static fromConfig(name: string, config: Fields, opts?: pulumi.ComponentResourceOptions): Promise<ClusterAddons> {
     return withPlainErrors(async () => {
-      const resolved = await resolveSecretValues(config);
-      const { kubeconfig: given, ...rest } = resolved;
-      const later = isDeferred(given) && !valueAt(config, "cluster", "aks") ? pulumi.interpolate`${given}` : undefined;
-      const owner = { project: pulumi.getProject(), stack: pulumi.getStack() };
-      const { settings, lookups: azureLookups } = await resolveSettings(name, later ? rest : resolved, owner, opts);
-      const kubeconfig = async (): Promise<LookupResult<string> | undefined> =>
-        azureLookups?.kubeconfig ?? (later && asLookupResult(later));
-      const store = storeAt(process.cwd(), warn);
-      const uses = await identityUsesOf(settings, store);
-      const policies = policiesInCluster(settings, kubeconfig);
-      const planWith = (ids: KnownIds): Promise<Plan> =>
-        loadPlan(
-          uses.settingsWith(ids),
-          owner,
-          store,
-          scopesInCluster(settings, kubeconfig),
-          chartsInCluster(settings, kubeconfig),
-          policies,
-        ).then((plan) => onExistingListeners(plan, objectInCluster(settings, kubeconfig)));
-      const found = existingIds(azureLookups, uses.identities);
-      const first = await planWith(found);
-      const missing = uses.identities.filter((identity) => !found.has(identity));
-      refuseIdsInNames(first, missing);
-      first.warnings.forEach(warn);
-      const access = await gainAccess(name, first, await kubeconfig());
-      const stack = await onFreshStack(
-        () => new ClusterAddons(name, first, access, azureLookups, showingUnknown(missing, opts)),
-      );
-      // A template may do anything with an ID, so a chart is rendered again once a new identity has its own.
-      const ids = new Map([...found, ...(await awaitIds(stack.azure?.identities ?? {}, uses.identities))]);
-      const plan = digestOf([...ids]) === digestOf([...found]) ? first : await planWith(ids);
-      await onFreshStack(() => stack.deploy(name, plan, uses));
-      return stack;
+      const { config: values, secrets, hasStandIns, dependsOn } = await resolveValues(config);
+      const { kubeconfig: _kubeconfig, ...named } = values;
+      const parsed = secrets.length > 0 && parseWithSecrets(fieldsAt(new DeferredSettings(named).plain()), secrets);
+      const transformations = hasStandIns ? [showingUnknown(holdsStandIn)] : undefined;
+      const all = dependsOn ? pulumi.mergeOptions({ dependsOn, transformations }, opts) : opts;
+      return ClusterAddons.fromValues(name, values, parsed ? new SecretLandings(secrets, parsed) : undefined, all);
     });
+  }
+
+  /** @internal For settings whose values are plain. `landings` tells which of them are secret. */
+  static async fromValues(
+    name: string,
+    config: Fields,
+    landings: SecretLandings | undefined,
+    opts?: pulumi.ComponentResourceOptions,
+  ): Promise<ClusterAddons> {
+    if (!landings || landings.isEmpty) return ClusterAddons.register(name, config, opts);
+    const marking = pulumi.mergeOptions(opts, { transformations: [markLandings(name, landings)] });
+    const stack = await ClusterAddons.register(name, config, marking).catch((error: unknown) =>
+      Promise.reject(redacted(error, landings)),
+    );
+    stack.deployed = markOutputs(stack.deployed, landings);
+    return stack;
+  }
+
+  private static async register(
+    name: string,
+    config: Fields,
+    opts: pulumi.ComponentResourceOptions | undefined,
+  ): Promise<ClusterAddons> {
+    const { kubeconfig: given, ...rest } = config;
+    const later = isDeferred(given) && !valueAt(config, "cluster", "aks") ? pulumi.interpolate`${given}` : undefined;
+    const owner = { project: pulumi.getProject(), stack: pulumi.getStack() };
+    const { settings, lookups: azureLookups } = await resolveSettings(name, later ? rest : config, owner, opts);
+    const kubeconfig = async (): Promise<LookupResult<string> | undefined> =>
+      azureLookups?.kubeconfig ?? (later && asLookupResult(later));
+    const store = storeAt(process.cwd(), warn);
+    const uses = await identityUsesOf(settings, store);
+    const policies = policiesInCluster(settings, kubeconfig);
+    const load = (filled: Settings): Promise<Plan> =>
+      loadPlan(
+        filled,
+        owner,
+        store,
+        scopesInCluster(settings, kubeconfig),
+        chartsInCluster(settings, kubeconfig),
+        policies,
+      );
+    const planWith = async (ids: KnownIds): Promise<Plan> =>
+      onExistingListeners(
+        await planWithStandIns(uses.settingsWith(ids), load, warn),
+        objectInCluster(settings, kubeconfig),
+      );
+    const found = existingIds(azureLookups, uses.identities);
+    const first = await planWith(found);
+    const missing = uses.identities.filter((identity) => !found.has(identity));
+    refuseIdsInNames(first, missing);
+    first.warnings.forEach(warn);
+    const access = await gainAccess(name, first, await kubeconfig());
+    const stack = await onFreshStack(
+      () => new ClusterAddons(name, first, access, azureLookups, showingIdsAsUnknown(missing, opts)),
+    );
+    // A template may do anything with an ID, so a chart is rendered again once a new identity has its own.
+    const ids = new Map([...found, ...(await awaitIds(stack.azure?.identities ?? {}, uses.identities))]);
+    const plan = digestOf([...ids]) === digestOf([...found]) ? first : await planWith(ids);
+    await onFreshStack(() => stack.deploy(name, plan, uses));
+    return stack;
   }
 
   /** Registers only what the add-ons' objects may be made from. `deploy` does the rest. */
@@ -270,12 +307,13 @@ export class ClusterAddons extends pulumi.ComponentResource {
 type EdgesOf = (site: SitePlan) => Edge[];
 
 /** A preview shows as unknown what holds a placeholder of these identities. */
-function showingUnknown(
+function showingIdsAsUnknown(
   identities: readonly string[],
   opts: pulumi.ComponentResourceOptions | undefined,
 ): pulumi.ComponentResourceOptions | undefined {
   if (identities.length === 0 || !pulumi.runtime.isDryRun()) return opts;
-  return { ...opts, transformations: [placeholdersAsUnknown(identities), ...(opts?.transformations ?? [])] };
+  const isPlaceholder = (text: string): boolean => withPlaceholdersNamed(text, identities) !== text;
+  return { ...opts, transformations: [showingUnknown(isPlaceholder), ...(opts?.transformations ?? [])] };
 }
 
 /** Pulumi stores a stack trace with every resource. Started from the event loop, it has none of the frames that await us. */

@@ -16,6 +16,8 @@ export function markSecrets(finder: SecretFinder): pulumi.ResourceTransformation
   return (resource) => {
     const { type, props, opts } = resource;
     if (type === "command:local:Command") return { props: markCommand(props, finder), opts };
+    if (type.startsWith("azure-native:") && props.tags)
+      return { props: { ...props, tags: mark(props.tags, [], finder.inObject(resource).isSecret) }, opts };
     if (!type.startsWith("kubernetes:")) return undefined;
     let { carries, isSecret } = finder.inObject(resource);
     const marked = markFields(props, [], (value, path) => {

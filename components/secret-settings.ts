@@ -21,7 +21,6 @@ import { type Fields, textAt } from "../kube/fields";
 import { SecretLandings } from "../plan/secret-landings";
 import { ClusterAddons, type ClusterAddonsOutputs } from "./cluster-addons";
 import { warn, withPlainErrors } from "./messages";
-import { markSecrets, type SecretFinder } from "./secret-marks";
 
 /** Deploys a stack's own config. `folder` holds Pulumi.yaml. */
 export function deployConfig(name: string, given: Fields, folder: string): Promise<ClusterAddonsOutputs> {
@@ -32,25 +31,10 @@ export function deployConfig(name: string, given: Fields, folder: string): Promi
     for (const layer of [...beneath, { file, settings: own }])
       unencryptedWarnings(layer.settings, layer.file ?? file).forEach(warn);
     const written = mergeLayers([...beneath, { settings: own }]);
-    return explaining(async () => deploy(name, settings, findSecrets(settings, written, file)));
+    return explaining(
+      async () => (await ClusterAddons.fromValues(name, settings, findSecrets(settings, written, file))).outputs,
+    );
   });
-}
-
-async function deploy(
-  name: string,
-  settings: Fields,
-  landings: SecretLandings | undefined,
-): Promise<ClusterAddonsOutputs> {
-  if (!landings || landings.isEmpty) return (await ClusterAddons.fromConfig(name, settings)).outputs;
-  try {
-    const stack = await ClusterAddons.fromConfig(name, settings, {
-      transformations: [markSecrets(finderOf(name, landings))],
-    });
-    return markOutputs(stack.outputs, landings);
-  } catch (error) {
-    if (error instanceof Error) error.message = landings.redact(error.message);
-    throw error;
-  }
 }
 
 /** `written` are the settings as the files have them, with the secrets still encrypted. */
@@ -82,47 +66,5 @@ async function readStackFile(folder: string): Promise<{ file: string; config: Fi
     file,
     config: configIn(read?.value, pulumi.getProject()),
     spelled: configIn(read?.spelled, pulumi.getProject()),
-  };
-}
-
-function finderOf(root: string, landings: SecretLandings): SecretFinder {
-  return {
-    inObject({ type, name, props }) {
-      const fields = landings.fieldsOf({
-        part: name.slice(`${root}-`.length, name.indexOf("/")),
-        kind: type.replace(/.*:/, ""),
-        name: textAt(props, "metadata", "name"),
-        namespace: textAt(props, "metadata", "namespace"),
-      });
-      return {
-        // A spec that is known only later may turn out to hold one.
-        carries: fields.length > 0 || pulumi.Output.isInstance(props.spec),
-        isSecret: (value, path) =>
-          fields.some((field) => field.length === path.length && field.every((key, at) => key === path[at])) ||
-          (typeof value === "string" && landings.holdsSecret(value)),
-      };
-    },
-    isInAssignment: (assignment) => landings.isInAssignment(assignment),
-  };
-}
-
-function markOutputs(outputs: ClusterAddonsOutputs, landings: SecretLandings): ClusterAddonsOutputs {
-  const hide = <T>(output: pulumi.Output<T>): pulumi.Output<T> =>
-    // An output that is derived from a secret one is secret.
-    output
-      .apply<string>((value) => (landings.isInValue(value) ? pulumi.secret("") : pulumi.output("")))
-      .apply(() => output);
-  const hideEach = <T>(named: Readonly<Record<string, pulumi.Output<T>>>): Record<string, pulumi.Output<T>> =>
-    Object.fromEntries(Object.entries(named).map(([name, output]) => [name, hide(output)]));
-  const { addons, edge, endpoint, edges, sites, clusterIssuer, teams } = outputs;
-  return {
-    ...outputs,
-    addons: hideEach(addons),
-    ...(edges && { edges: hideEach(edges) }),
-    ...(sites && { sites: hideEach(sites) }),
-    ...(edge && { edge: hide(edge) }),
-    ...(endpoint && { endpoint: hide(endpoint) }),
-    ...(teams && { teams: hide(teams) }),
-    ...(clusterIssuer && { clusterIssuer: hide(clusterIssuer) }),
   };
 }

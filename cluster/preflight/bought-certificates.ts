@@ -1,4 +1,5 @@
 /** A bought certificate that clients would reject is refused before it replaces one that works. */
+import { holdsStandIn } from "../../config/output-values";
 import { isCustom } from "../../kube/kinds";
 import { identityOf, type KubeObject, nameOf } from "../../kube/object";
 import type { SitePlan } from "../../plan/site/site-plan";
@@ -15,6 +16,8 @@ export async function inspectBought(
   const inspect = async ({ part, boughtFrom: source, support, settings }: SitePlan): Promise<Findings> => {
     if (!source) return { refusals: [], warnings: [] };
     const given = support.find((object) => identityOf(object) === identityOf(source));
+    // The update, which knows the Output, judges it.
+    if (given && holdsStandIn(JSON.stringify(given))) return { refusals: [], warnings: [] };
     // An add-on may write it, as external-secrets does. The site's check then judges it.
     const mayChange = objects.some((object) => identityOf(object) === identityOf(source));
     const secret = given ?? (mayChange ? undefined : await client.get(source));

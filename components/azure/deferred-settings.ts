@@ -61,7 +61,11 @@ export class DeferredSettings {
     const key = path.join(".");
     if (isDeferred(value)) {
       if (!takesOutput(key)) {
-        throw new Failure("bad-input", `${key} is an Output or a promise. Nothing was changed.`, "give a plain value.");
+        throw new Failure(
+          "bad-input",
+          `${key} is an Output or a promise. Nothing was changed.`,
+          "give a plain value: it decides which resources there are.",
+        );
       }
       if (!this.outputs.has(key)) this.outputs.set(key, pulumi.output(value));
       return this.values.has(key) ? this.values.get(key) : NOT_KNOWN_YET;

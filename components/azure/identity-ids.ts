@@ -1,10 +1,7 @@
 /** The IDs of the identities that add-ons use, as the plan needs them: plain text, before any object is registered. */
 import type * as pulumi from "@pulumi/pulumi";
-import { NOT_KNOWN_YET } from "../../config/azure/values";
 import type { IdentityIds } from "../../config/identity-references";
-import { type Fields, isFields } from "../../kube/fields";
-import { withPlaceholdersNamed } from "../../plan/identity/placeholders";
-import { isDeferred, valueIfKnown } from "../known";
+import { valueIfKnown } from "../known";
 import type { AzureLookups } from "./lookups";
 
 export type KnownIds = ReadonlyMap<string, IdentityIds>;
@@ -37,16 +34,4 @@ function knownAmong(entries: readonly Entry[]): KnownIds {
         : [],
     ),
   );
-}
-
-/** For a preview: each text of an object that holds a placeholder of these identities is shown as unknown. */
-export function placeholdersAsUnknown(identities: readonly string[]): pulumi.ResourceTransformation {
-  const within = (value: unknown): unknown => {
-    if (typeof value === "string") return withPlaceholdersNamed(value, identities) === value ? value : NOT_KNOWN_YET;
-    if (Array.isArray(value)) return value.map(within);
-    return isFields(value) && !isDeferred(value) ? inFields(value) : value;
-  };
-  const inFields = (fields: Fields): Fields =>
-    Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, within(value)]));
-  return ({ type, props, opts }) => (type.startsWith("kubernetes:") ? { props: inFields(props), opts } : undefined);
 }

@@ -1,22 +1,9 @@
-/** The settings as the library takes them: Azure's names may be Outputs. */
+/** A grant as the library takes it: Azure's names may be Outputs. */
 import type * as pulumi from "@pulumi/pulumi";
 import type * as z from "zod";
 import type { GRANT_TARGETS } from "../../config/azure/grant-targets/table";
 import type { GrantTarget } from "../../config/azure/grant-targets/target";
 import type { PrincipalType } from "../../config/azure/grants";
-import type { SettingsInput } from "../../config/settings";
-
-type Section<T, Key extends keyof T> = NonNullable<T[Key]>;
-type WithInputs<T, Keys extends keyof T> = {
-  [Key in keyof T]: Key extends Keys ? pulumi.Input<NonNullable<T[Key]>> : T[Key];
-};
-type WithSection<T, Key extends keyof T, Value> = Omit<T, Key> & { [Same in Key]?: Value };
-
-type Aks = WithInputs<Section<SettingsInput["cluster"], "aks">, "name" | "resourceGroup" | "subnetId">;
-type Edge = Section<SettingsInput, "edge">;
-type Https = Section<SettingsInput, "https">;
-type EdgeInput = WithSection<Edge, "publicIp", WithInputs<Section<Edge, "publicIp">, "name" | "resourceGroup">>;
-type SiteInput = WithSection<Https, "azureDns", WithInputs<Section<Https, "azureDns">, "zone" | "resourceGroup">>;
 
 export interface AssignmentOptions {
   /** A built-in role's name, or any role's ID. Changing it replaces the assignment. */
@@ -52,17 +39,3 @@ export type GrantInput = GrantOn<(typeof GRANT_TARGETS)[number]> & {
   /** Waits until a pod has used the grant. For blobs or a Key Vault with an identity, and a registry with `kubelet`. */
   readonly prove?: boolean;
 };
-
-export interface AzureInputs {
-  readonly cluster:
-    | { readonly context: string; readonly aks?: never }
-    | { readonly aks: Aks; readonly context?: never };
-  readonly edge?: EdgeInput;
-  readonly edges?: Readonly<Record<string, EdgeInput>>;
-  readonly https?: SiteInput;
-  readonly sites?: Readonly<Record<string, SiteInput>>;
-  readonly identities?: Readonly<
-    Record<string, WithInputs<Section<SettingsInput, "identities">[string], "resourceGroup">>
-  >;
-  readonly grants?: readonly GrantInput[];
-}

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { expect, test } from "vitest";
-import { markChartSecrets, resolveSecretValues } from "../../../components/chart-secrets";
+import { markChartSecrets } from "../../../components/chart-secrets";
 import { FIELDS_ANNOTATION } from "../../../kube/fingerprint";
 import { workload } from "../fixtures/objects";
 import { COMMAND, isSecret, runProgram } from "../stand-ins/engine";
@@ -40,12 +40,4 @@ test("a field stays secret where a patch has moved it or a registry has changed 
 test("another object of the chart has no secret", async () => {
   const { object } = await marked("other", [{ name: "main", image: "app:1" }]);
   expect(JSON.stringify(object)).not.toContain("[secret]");
-});
-
-test("a program may give its secret values as Outputs that are known", async () => {
-  const config = (token) => ({ addons: { app: { chart: "./app", secretValues: { auth: { token } } }, other: true } });
-  const { outputs } = await runProgram(() => resolveSecretValues(config(pulumi.secret("hunter2"))));
-  expect(outputs).toEqual(config("hunter2"));
-  const unknown = () => resolveSecretValues(config(new pulumi.CustomResource("test:index:Token", "token", {}).id));
-  await expect(runProgram(unknown, { preview: true })).rejects.toThrow("addons.app.secretValues holds an Output");
 });
