@@ -25,6 +25,7 @@ const TEXT_PLACES = [
 export function asMeant(settings: Fields, spelled: unknown): Fields {
   const restore = (value: unknown, path: Path): unknown => {
     if (Array.isArray(value)) return value.map((item, index) => restore(item, [...path, index]));
+    if (value === "" && isNullAt(spelled, path) && (settings.extends !== undefined || removesField(path))) return null;
     if (!isFields(value)) return scalarAsMeant(value, valueAt(spelled, ...path), path);
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, restore(item, [...path, key])]));
   };
@@ -33,11 +34,20 @@ export function asMeant(settings: Fields, spelled: unknown): Fields {
 
 /** The file counts only where it has this same value, since the settings may have come from elsewhere. */
 function scalarAsMeant(value: unknown, written: unknown, path: Path): unknown {
-  if (value === "" && written === null) return null;
   const text = typeof written === "string" ? written : "";
   if (typeof value === "string") return GO_TIME.test(value) ? timeAsMeant(value, text) : value;
   if ((typeof value !== "number" && typeof value !== "boolean") || !takesText(path)) return value;
   return numberIn(text) === value || text.toLowerCase() === String(value) ? text : String(value);
+}
+
+function isNullAt(root: unknown, path: Path): boolean {
+  const [holder, key = ""] = [valueAt(root, ...path.slice(0, -1)), path.at(-1)];
+  return (Array.isArray(holder) ? holder[Number(key)] : fieldsAt(holder)[key]) === null;
+}
+
+/** Elsewhere, and with nothing beneath to remove, a key with no value is empty text. */
+function removesField(path: Path): boolean {
+  return path.some((key) => key === "patch" || key === "values" || key === "secretValues");
 }
 
 function takesText(path: Path): boolean {

@@ -45,6 +45,7 @@ function isAboutContent({ code, path }: z.core.$ZodIssue): boolean {
 const SECRET_PATH =
   /^kubeconfig|^(https|sites\.[^.]+)\.(acme\.(secrets|externalAccountBinding)|certificate|.*Bundle$)|^addons\.[^.]+\.secretValues/;
 const LONGEST_VALUE = 80;
+const MOST_SHOWN = 100;
 
 export function formatPath(path: readonly PropertyKey[]): string {
   return path.map((key, at) => (typeof key === "number" ? `[${key}]` : `${at ? "." : ""}${String(key)}`)).join("");
@@ -56,12 +57,16 @@ function formatValue({ path, unknownKey, secret, complaint }: Problem, settings:
   if (unknownKey) return "is not a setting";
   if (value === undefined) return "is missing";
   if (secret || SECRET_PATH.test(formatPath(path))) return "is not valid (its value is not shown)";
-  if (isFields(value)) return `is { ${Object.keys(value).join(", ")} }`;
+  if (isFields(value)) return `is { ${shortened(Object.keys(value).join(", "), 4 * LONGEST_VALUE)} }`;
   const text = JSON.stringify(value, (_key, item: unknown) => (isFields(item) ? "…" : item))
     // A URL may carry a password or a signature.
     .replace(/\/\/[^"]*@/g, "//…@")
     .replace(/(:\/\/[^?"]*)\?[^"]*/, "$1?…");
-  return `is ${text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text}`;
+  return `is ${shortened(text, LONGEST_VALUE)}`;
+}
+
+function shortened(text: string, longest: number): string {
+  return text.length > longest ? `${text.slice(0, longest)}…` : text;
 }
 
 /** Keeps its problems, so that a caller who knows which settings are secret can describe them again without their values. */
@@ -79,10 +84,11 @@ export function badSettings(problems: readonly Problem[], settings: unknown): Fa
 }
 
 function describe(problems: readonly Problem[], settings: unknown): string {
-  const lines = problems.map(
+  const lines = problems.slice(0, MOST_SHOWN).map(
     (problem) =>
       `  ${formatPath(problem.path) || "the settings"} ${formatValue(problem, settings)}\n    Fix: ${problem.fix}`,
   );
   const count = problems.length === 1 ? "1 setting is" : `${problems.length} settings are`;
-  return [`${count} wrong. Nothing was changed.`, ...lines].join("\n");
+  const more = problems.length > MOST_SHOWN ? [`  and ${problems.length - MOST_SHOWN} more`] : [];
+  return [`${count} wrong. Nothing was changed.`, ...lines, ...more].join("\n");
 }

@@ -10,12 +10,13 @@ import type { EdgeDrafts, SiteDraft } from "./site-rules";
 /** `edges` are those that the site is on. */
 export function* routeProblems({ part, settings: site }: Entry<SiteDraft>, edges: EdgeDrafts): Generator<Problem> {
   const hosts = (site.hosts ?? []).map(hostOf);
+  const routes = byHost(site.routes);
   const taken = new Set<string>();
   if (site.hsts) yield* hstsProblems(site, edges);
   for (const [index, route] of (site.routes ?? []).entries()) {
     if (!route) continue;
     const { namespace, path = "/" } = route;
-    for (const problem of [...targetProblems(route, site), ...featureProblems(route, edges)])
+    for (const problem of [...targetProblems(route, routes), ...featureProblems(route, edges)])
       yield { ...problem, path: ["routes", index, ...problem.path] };
     for (const edge of edges) {
       const allowed = edge.settings?.allowedRouteNamespaces;
@@ -42,7 +43,7 @@ type RouteDraft = NonNullable<NonNullable<SiteDraft["routes"]>[number]>;
 
 const BACKEND_KEYS = ["namespace", "service", "port"] as const;
 
-function* targetProblems(route: RouteDraft, site: SiteDraft): Generator<Problem> {
+function* targetProblems(route: RouteDraft, routes: RoutesByHost): Generator<Problem> {
   if (!isGiven(route.redirectTo)) {
     for (const key of BACKEND_KEYS.filter((key) => !isGiven(route[key])))
       yield { path: [key], fix: `give the Service's ${key === "service" ? "name" : key}, or set redirectTo` };
@@ -55,23 +56,37 @@ function* targetProblems(route: RouteDraft, site: SiteDraft): Generator<Problem>
   }
   for (const key of ([...BACKEND_KEYS, "timeoutSeconds", "protocol"] as const).filter((key) => isGiven(route[key])))
     yield { path: [key], fix: "remove it: a route with redirectTo reaches no Service" };
-  if (isLoop(route, site.routes ?? []))
+  if (isLoop(route, routes))
     yield { path: ["redirectTo"], fix: "name another host: this redirect leads back to itself" };
 }
 
+type RoutesByHost = ReadonlyMap<string | undefined, readonly RouteDraft[]>;
+
+function byHost(routes: SiteDraft["routes"]): RoutesByHost {
+  const grouped = new Map<string | undefined, RouteDraft[]>();
+  for (const route of routes ?? []) {
+    const host = hostOf(route?.host);
+    if (route) (grouped.get(host) ?? grouped.set(host, []).get(host))?.push(route);
+  }
+  return grouped;
+}
+
+/** Browsers give up after as many. */
+const MOST_REDIRECTS = 20;
+
 /** Follows a request for the route's own path, which each host answers with its route of the longest matching path. */
-function isLoop(start: RouteDraft, routes: readonly (RouteDraft | null)[]): boolean {
+function isLoop(start: RouteDraft, routes: RoutesByHost): boolean {
   const prefixOf = (route: RouteDraft): string => `${route.path ?? "/"}/`.replace(/\/+$/, "/");
-  const matching = routes
-    .flatMap((route) => (route && prefixOf(start).startsWith(prefixOf(route)) ? [route] : []))
-    .sort((a, b) => prefixOf(b).length - prefixOf(a).length);
-  const seen = new Set<RouteDraft>();
-  for (let route: RouteDraft | undefined = start; route; ) {
-    if (seen.has(route)) return route === start;
-    seen.add(route);
+  const answerOf = (host: string): RouteDraft | undefined =>
+    routes
+      .get(host)
+      ?.filter((route) => prefixOf(start).startsWith(prefixOf(route)))
+      .sort((a, b) => prefixOf(b).length - prefixOf(a).length)[0];
+  let route: RouteDraft | undefined = start;
+  for (let hops = 0; route && hops < MOST_REDIRECTS; hops++) {
     const next: string | undefined = hostOf(route.redirectTo);
-    const exact: RouteDraft | undefined = next ? matching.find(({ host }) => hostOf(host) === next) : undefined;
-    route = next ? (exact ?? matching.find(({ host }) => hostCovers(hostOf(host) ?? "", next))) : undefined;
+    route = next ? (answerOf(next) ?? answerOf(next.replace(/^[^.]+/, "*"))) : undefined;
+    if (route === start) return true;
   }
   return false;
 }

@@ -1,5 +1,5 @@
 /** A stack's settings as the program and the commands both use them: as they were meant, and over the files that they extend. */
-import { type Fields, valueAt } from "../kube/fields";
+import type { Fields } from "../kube/fields";
 import { asMeant } from "./as-meant";
 import { layersOf } from "./extends";
 import { type Layer, mergeLayers, namingFiles } from "./layers";
@@ -16,7 +16,7 @@ export interface StackSettings {
 
 /** `spelledConfig` is the `config` of the stack's file, as it is spelled there. */
 export async function stackSettings(given: Fields, spelledConfig: Fields, folder: string): Promise<StackSettings> {
-  const spelled = Object.fromEntries(SETTING_NAMES.map((name) => [name, valueAt(spelledConfig, NAMESPACE + name)]));
+  const spelled = Object.fromEntries(SETTING_NAMES.map((name) => [name, spelledConfig[NAMESPACE + name]]));
   const own = asMeant(given, spelled);
   if (own.extends === undefined) return { settings: own, beneath: [], explaining: (work) => work() };
   const emptied = SETTING_NAMES.filter((name) => spelled[name] === null || spelled[name] === "");

@@ -22,6 +22,7 @@ import {
 import { planOf } from "../unit/fixtures/plans";
 import { hasReleases } from "../upstream";
 import { APP, errorOf, expectOnSystemNode, expectQuiet, expectSite, manifestIn, succeeded } from "./scenario";
+import { programIn } from "./linked-package";
 
 const CLUSTER = { cluster: { aks: { name: "aks-blast", resourceGroup: "rg-cluster" } } };
 const STORAGE = { to: "kubelet", storageAccount: "stdata", storageResourceGroup: "rg-data" };
@@ -43,24 +44,6 @@ async function example(name, https = {}) {
   const { url, caBundle, root } = sandbox.acme;
   const ca = { acme: { server: url, caBundle }, trustBundle: root };
   return { ...settings, addons: { site: APP }, https: { ...settings.https, ...ca, ...https } };
-}
-
-/** A stack of a program that imports the library. */
-async function programIn(folder, settings) {
-  const stack = await sandbox.stack("dev", settings, { source: join(checkout, folder) });
-  // The checkout's sources stand for the installed package, and its dependencies are one folder up.
-  const above = join(dirname(stack.dir), "node_modules");
-  if (!existsSync(above)) symlinkSync(join(checkout, "node_modules"), above);
-  unlinkSync(join(stack.dir, "node_modules"));
-  const installed = join(stack.dir, "node_modules/cluster-addons");
-  mkdirSync(installed, { recursive: true });
-  for (const [name, source] of Object.entries({ index: "components/index.ts", runner: "cli/runner.cjs" })) {
-    writeFileSync(
-      join(installed, `${name}.js`),
-      `module.exports = require(${JSON.stringify(join(checkout, source))});`,
-    );
-  }
-  return stack;
 }
 
 const loadBalancers = async () => (await sandbox.list("services")).filter(({ spec }) => spec.type === "LoadBalancer");
@@ -178,7 +161,7 @@ describe("StorageGrant in a program of its own", () => {
 
   beforeAll(async () => {
     settings = { principalId: arm.newPrincipal(), group: "rg-data" };
-    stack = await programIn("test/e2e/grant-program", settings);
+    stack = await programIn(sandbox, "test/e2e/grant-program", settings);
   });
 
   test("a wrong group in an Output fails the preview, once and by name", async () => {
@@ -360,7 +343,7 @@ describe.skipIf(!hasReleases)("the example program, which creates its cluster", 
   let stack, previewed;
 
   beforeAll(async () => {
-    stack = await programIn("examples/aks-program", { name: "shop" });
+    stack = await programIn(sandbox, "examples/aks-program", { name: "shop" });
     const { url, caBundle, root } = sandbox.acme;
     const ca = JSON.stringify({ acme: { server: url, caBundle }, trustBundle: root });
     const program = join(stack.dir, "index.ts");

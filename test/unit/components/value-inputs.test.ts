@@ -18,7 +18,7 @@ async function run(settingsOf, options = {}) {
   const result = await runProgram(async () => {
     const { id } = new pulumi.CustomResource("test:index:Database", "database", {});
     const settings = settingsOf((value) => id.apply(() => value));
-    return (await ClusterAddons.fromConfig("main", withSmallManifests({ kubeconfig, ...settings }))).outputs;
+    return (await ClusterAddons.fromConfig("main", withSmallManifests({ kubeconfig, placement: { pool: "system" }, ...settings }))).outputs;
   }, options);
   const inputs = result.resources.map(({ name, inputs }) => [name, inputs]);
   return {
@@ -29,9 +29,9 @@ async function run(settingsOf, options = {}) {
 }
 
 const WEB = "main-app/Deployment/app/web";
-const manifest = manifestOf(workload("Deployment", "web"), object("v1", "Secret", "login"));
+const manifest = () => manifestOf(workload("Deployment", "web"), object("v1", "Secret", "login"));
 const patched = (patch, kind = "Deployment") => ({
-  addons: { app: { manifest, namespace: "app", patches: [{ target: { kind }, patch }] } },
+  addons: { app: { manifest: manifest(), namespace: "app", patches: [{ target: { kind }, patch }] } },
 });
 const inContainer = (fields) => ({ spec: { template: { spec: { containers: [{ name: "main", ...fields }] } } } });
 const containerOf = ({ named }) => named(WEB).inputs.spec.template.spec.containers[0];
@@ -44,7 +44,7 @@ function chart(settings, template = ({ url }) => [object("v1", "ConfigMap", "set
     objects: template({ ...values.plain, ...values.secret }).map((one) => ({ object: one, origin: "all.yaml" })),
   }));
   const folder = folderWith({ "Chart.yaml": "{ apiVersion: v2, name: app, version: 1.0.0 }" });
-  return { addons: { app: { chart: folder, namespace: "app", ...settings } } };
+  return { addons: { app: { manifest: undefined, chart: folder, namespace: "app", ...settings } } };
 }
 
 const acme = (more) => ({ https: { ...HTTPS, acme: { server: "production", ...more } } });
@@ -134,7 +134,7 @@ test("the add-ons are deleted before the resource that an Output came from", asy
 });
 
 test.each([
-  [(later) => ({ addons: { app: { manifest, namespace: later("app") } } }), "addons.app.namespace is an Output"],
+  [(later) => ({ addons: { app: { manifest: manifest(), namespace: later("app") } } }), "addons.app.namespace is an Output"],
   [(later) => patched({ metadata: { name: later("a") } }), "patch.metadata.name is an Output"],
   [
     (later) => chart({ values: { name: later("a") } }, ({ name }) => [object("v1", "ConfigMap", name)]),
