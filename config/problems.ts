@@ -84,10 +84,12 @@ export function badSettings(problems: readonly Problem[], settings: unknown): Fa
 }
 
 function describe(problems: readonly Problem[], settings: unknown): string {
-  const lines = problems.slice(0, MOST_SHOWN).map(
-    (problem) =>
-      `  ${formatPath(problem.path) || "the settings"} ${formatValue(problem, settings)}\n    Fix: ${problem.fix}`,
-  );
+  const lines = problems
+    .slice(0, MOST_SHOWN)
+    .map(
+      (problem) =>
+        `  ${formatPath(problem.path) || "the settings"} ${formatValue(problem, settings)}\n    Fix: ${problem.fix}`,
+    );
   const count = problems.length === 1 ? "1 setting is" : `${problems.length} settings are`;
   const more = problems.length > MOST_SHOWN ? [`  and ${problems.length - MOST_SHOWN} more`] : [];
   return [`${count} wrong. Nothing was changed.`, ...lines, ...more].join("\n");

@@ -1,7 +1,7 @@
 // The real engine, Kubernetes provider and controllers. Azure, kubelogin and what AKS does around a cluster are stand-ins.
 
-import { existsSync, mkdirSync, readFileSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { readStackFile } from "../../cli/stack-file";
 import { withAzureSolver } from "../../plan/site/issuer";
@@ -21,8 +21,8 @@ import {
 } from "../sandbox/stand-ins/azure/estate";
 import { planOf } from "../unit/fixtures/plans";
 import { hasReleases } from "../upstream";
-import { APP, errorOf, expectOnSystemNode, expectQuiet, expectSite, manifestIn, succeeded } from "./scenario";
 import { programIn } from "./linked-package";
+import { APP, errorOf, expectOnSystemNode, expectQuiet, expectSite, manifestIn, succeeded } from "./scenario";
 
 const CLUSTER = { cluster: { aks: { name: "aks-blast", resourceGroup: "rg-cluster" } } };
 const STORAGE = { to: "kubelet", storageAccount: "stdata", storageResourceGroup: "rg-data" };

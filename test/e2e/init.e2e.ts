@@ -28,7 +28,12 @@ describe("a stack that extends a file", () => {
   test("gets the objects that render shows, with dates, octal numbers, flags and nulls as they were meant", async () => {
     const stack = await freshStack("layers");
     const map = (name) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data: { old: "a" } });
-    const addons = Object.fromEntries(["kept", "dropped"].map((name) => [name, { manifest: manifestIn(stack, name, [map(name)]), namespace: "default" }]));
+    const addons = Object.fromEntries(
+      ["kept", "dropped"].map((name) => [
+        name,
+        { manifest: manifestIn(stack, name, [map(name)]), namespace: "default" },
+      ]),
+    );
     const base = join(stack.dir, "platform.yaml");
     writeFileSync(base, JSON.stringify({ cluster: { context: "sandbox" }, addons, edge: { gatewayClass: "none" } }));
     const own = `config:
@@ -50,7 +55,9 @@ describe("a stack that extends a file", () => {
     await expectQuiet(stack);
 
     // Pulumi now writes the whole file again, in its own spelling.
-    succeeded(await stack.run(["config", "set", "--path", "addons.kept.patches[0].patch.metadata.annotations.on", "true"]));
+    succeeded(
+      await stack.run(["config", "set", "--path", "addons.kept.patches[0].patch.metadata.annotations.on", "true"]),
+    );
     succeeded(await stack.up());
     const live = await sandbox.get("configmap", "kept");
     expect([live.metadata.annotations.on, live.data.day]).toEqual(["true", "2024-03-01"]);
@@ -76,14 +83,21 @@ describe.skipIf(!hasReleases)("init writes a file that previews cleanly, unedite
   test("on a tainted AKS-like cluster, and overwrites nothing", async () => {
     const { stack, text, config } = await initialised("aks");
     expect(config["cluster-addons:placement"]).toEqual({ pool: "system" });
-    expect(await cli(stack, "init", "--stack", "aks")).toMatchObject({ code: 2, output: expect.stringContaining("overwrites nothing") });
+    expect(await cli(stack, "init", "--stack", "aks")).toMatchObject({
+      code: 2,
+      output: expect.stringContaining("overwrites nothing"),
+    });
     expect(readFileSync(fileOf(stack), "utf8")).toBe(text);
     rmSync(fileOf(stack));
     expect(succeeded(await cli(stack, "init", "--stack", "aks")).stdout).toContain("pulumi stack init aks");
   });
 
   test("on one that has cert-manager already", async () => {
-    const other = await sandbox.stack("other", { cluster: { context: "sandbox" }, placement: { pool: "system" }, addons: { "cert-manager": true } });
+    const other = await sandbox.stack("other", {
+      cluster: { context: "sandbox" },
+      placement: { pool: "system" },
+      addons: { "cert-manager": true },
+    });
     succeeded(await other.up());
     const { config } = await initialised("second", "--context", "sandbox");
     expect(config["cluster-addons:addons"]).toEqual({ "cert-manager": { existing: true } });

@@ -16,7 +16,9 @@ afterAll(() => sandbox?.stop());
 
 test("a first preview, which knows none of them, lists the objects", async () => {
   const { output } = succeeded(await stack.preview(["--diff"]));
-  expect(output).toMatch(/platform-shop\/Deployment\/shop\/shop.*platform-sized\/Dep|platform-sized\/Dep.*platform-shop\/Dep/s);
+  expect(output).toMatch(
+    /platform-shop\/Deployment\/shop\/shop.*platform-sized\/Dep|platform-sized\/Dep.*platform-shop\/Dep/s,
+  );
   expect(output).toMatch(/host\s*: (\[unknown\]|output<string>)/);
   expect(output).not.toContain("notknownyet");
 });

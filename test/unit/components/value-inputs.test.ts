@@ -18,7 +18,12 @@ async function run(settingsOf, options = {}) {
   const result = await runProgram(async () => {
     const { id } = new pulumi.CustomResource("test:index:Database", "database", {});
     const settings = settingsOf((value) => id.apply(() => value));
-    return (await ClusterAddons.fromConfig("main", withSmallManifests({ kubeconfig, placement: { pool: "system" }, ...settings }))).outputs;
+    return (
+      await ClusterAddons.fromConfig(
+        "main",
+        withSmallManifests({ kubeconfig, placement: { pool: "system" }, ...settings }),
+      )
+    ).outputs;
   }, options);
   const inputs = result.resources.map(({ name, inputs }) => [name, inputs]);
   return {
@@ -134,7 +139,10 @@ test("the add-ons are deleted before the resource that an Output came from", asy
 });
 
 test.each([
-  [(later) => ({ addons: { app: { manifest: manifest(), namespace: later("app") } } }), "addons.app.namespace is an Output"],
+  [
+    (later) => ({ addons: { app: { manifest: manifest(), namespace: later("app") } } }),
+    "addons.app.namespace is an Output",
+  ],
   [(later) => patched({ metadata: { name: later("a") } }), "patch.metadata.name is an Output"],
   [
     (later) => chart({ values: { name: later("a") } }, ({ name }) => [object("v1", "ConfigMap", name)]),

@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
 import { asMeant } from "../../../config/as-meant";
 
-const annotated = (value) => ({ addons: { app: { patches: [{ patch: { metadata: { annotations: { "a.test/b": value } } } }] } } });
+const annotated = (value) => ({
+  addons: { app: { patches: [{ patch: { metadata: { annotations: { "a.test/b": value } } } }] } },
+});
 
 // The first column is what Pulumi 3.248 gives a program for the second. Undefined stands for no file.
 test.each([
@@ -23,7 +25,10 @@ test.each([
 
 test("a number or a flag stays one wherever text is not required", () => {
   const patch = { spec: { replicas: 2, volumes: [{ secret: { defaultMode: 288 } }], data: { on: true } } };
-  const settings = { timeoutSeconds: 5, addons: { app: { patches: [{ patch }], values: { annotations: { enabled: false } } } } };
+  const settings = {
+    timeoutSeconds: 5,
+    addons: { app: { patches: [{ patch }], values: { annotations: { enabled: false } } } },
+  };
   expect(asMeant(settings, undefined)).toEqual(settings);
 });
 
@@ -31,7 +36,9 @@ test("it becomes text in a Service's annotation, a version, a selector, a variab
   const withValue = (value) => ({
     edges: { a: { serviceAnnotations: { "a.test/b": value } } },
     placement: { nodeSelector: { spot: value } },
-    addons: { app: { version: value, patches: [{ patch: { spec: { containers: [{ env: [{ value }], args: [value] }] } } }] } },
+    addons: {
+      app: { version: value, patches: [{ patch: { spec: { containers: [{ env: [{ value }], args: [value] }] } } }] },
+    },
   });
   expect(asMeant(withValue(2), undefined)).toEqual(withValue("2"));
 });

@@ -21,7 +21,8 @@ function read(own, files = { "platform.yaml": BASE }, listed = "[./platform.yaml
 }
 
 test("maps merge deeply, a list replaces, and null removes", async () => {
-  const own = "placement: { tolerations: [b:NoSchedule] }\naddons: { hnc: null, gone: null, app: { namespace: web } }\ntimeoutSeconds:";
+  const own =
+    "placement: { tolerations: [b:NoSchedule] }\naddons: { hnc: null, gone: null, app: { namespace: web } }\ntimeoutSeconds:";
   expect((await read(own)).settings).toEqual({
     cluster: { context: "dev" },
     placement: { pool: "system", tolerations: ["b:NoSchedule"] },
@@ -33,12 +34,23 @@ test("the program, to which Pulumi gives a null as empty text or not at all, rem
   const given = { extends: ["./platform.yaml"], addons: { hnc: "", app: { version: "" } } };
   const spelled = { "cluster-addons:addons": { hnc: null, app: { version: "" } }, "cluster-addons:placement": null };
   const { settings } = await stackSettings(given, spelled, folderWith({ "platform.yaml": BASE }));
-  expect(settings).toEqual({ timeoutSeconds: 100, addons: { app: { manifest: "./app.yaml", namespace: "app", version: "" } } });
+  expect(settings).toEqual({
+    timeoutSeconds: 100,
+    addons: { app: { manifest: "./app.yaml", namespace: "app", version: "" } },
+  });
 });
 
 test("later files win, and a base that two share does not undo the first", async () => {
-  const files = { "base.yaml": "timeoutSeconds: 1\npreflight: true", "a.yaml": "extends: base.yaml\ntimeoutSeconds: 2\nadopt: a/a", "b.yaml": "extends: [base.yaml]\nadopt: b/b" };
-  expect((await read("", files, "[a.yaml, b.yaml]")).settings).toMatchObject({ timeoutSeconds: 2, preflight: true, adopt: "b/b" });
+  const files = {
+    "base.yaml": "timeoutSeconds: 1\npreflight: true",
+    "a.yaml": "extends: base.yaml\ntimeoutSeconds: 2\nadopt: a/a",
+    "b.yaml": "extends: [base.yaml]\nadopt: b/b",
+  };
+  expect((await read("", files, "[a.yaml, b.yaml]")).settings).toMatchObject({
+    timeoutSeconds: 2,
+    preflight: true,
+    adopt: "b/b",
+  });
 });
 
 test("a path is relative to the file that has it, and stays relative", async () => {
@@ -74,10 +86,18 @@ describe("an error names the file", () => {
     ["that is missing", undefined, "The stack extends ./platform.yaml. Cannot read ./platform.yaml"],
     ["that is empty", "# nothing\n", "./platform.yaml holds no map of settings"],
     ["that is not YAML", "a: 1\nb: [", "./platform.yaml:2 is not valid YAML"],
-    ["with a misspelt key", "placment: {}", "./platform.yaml has placment, which is not a setting. Nothing was changed.\nFix: did you mean placement?"],
+    [
+      "with a misspelt key",
+      "placment: {}",
+      "./platform.yaml has placment, which is not a setting. Nothing was changed.\nFix: did you mean placement?",
+    ],
     ["with the stack file's prefix", "cluster-addons:placement: {}", "./platform.yaml is written like a stack file"],
     ["with a secret", "kubeconfig: { secure: v1:abc }", "./platform.yaml has the secret kubeconfig"],
-    ["that extends itself", "extends: [./platform.yaml]", "./platform.yaml extends ./platform.yaml, which leads back to it"],
+    [
+      "that extends itself",
+      "extends: [./platform.yaml]",
+      "./platform.yaml extends ./platform.yaml, which leads back to it",
+    ],
     ["that extends a URL", "extends: [https://example.test/a.yaml]", "extends in ./platform.yaml must list files"],
   ])("%s", async (_, text, message) => {
     expect((await failureOf(read("", text ? { "platform.yaml": text } : {}))).message).toContain(message);

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { Ajv } from "ajv";
 import { load } from "js-yaml";
 import { describe, expect, test } from "vitest";
+import outputs from "../../../outputs.schema.json";
 import schema from "../../../settings.schema.json";
 import { checkout } from "../../sandbox/checkout";
-import outputs from "../../../outputs.schema.json";
 import { outputsSchema } from "../../schema/outputs-schema";
 import { stackFileSchema } from "../../schema/stack-file-schema";
 
@@ -36,10 +36,12 @@ describe("settings.schema.json", () => {
     expect(validate({ config })).toBe(false);
   });
 
-  test.each([{ placment: {} }, { addons: { hnc: { replica: 2 } } }, { "cluster-addons:edge": {} }, { config: {}, edge: {} }])(
-    "refuses the file %j",
-    (file) => expect(validate(file)).toBe(false),
-  );
+  test.each([
+    { placment: {} },
+    { addons: { hnc: { replica: 2 } } },
+    { "cluster-addons:edge": {} },
+    { config: {}, edge: {} },
+  ])("refuses the file %j", (file) => expect(validate(file)).toBe(false));
 
   test.each([
     ["placment", {}],
@@ -60,10 +62,13 @@ describe("outputs.schema.json", () => {
     expect(outputs, "Run npm run schema.").toEqual(outputsSchema());
   });
 
-  test.each(["azure", "envoy-gateway", "ingress-nginx"])("accepts what the release exported for %s, and more", (name) => {
-    const recorded = JSON.parse(readFileSync(join(released, `${name}.json`), "utf8")).outputs;
-    fits({ ...recorded, more: 1 });
-    expect(fits.errors).toBeNull();
-    expect(fits({ ...recorded, endpoint: { ...recorded.endpoint, state: "up" } })).toBe(false);
-  });
+  test.each(["azure", "envoy-gateway", "ingress-nginx"])(
+    "accepts what the release exported for %s, and more",
+    (name) => {
+      const recorded = JSON.parse(readFileSync(join(released, `${name}.json`), "utf8")).outputs;
+      fits({ ...recorded, more: 1 });
+      expect(fits.errors).toBeNull();
+      expect(fits({ ...recorded, endpoint: { ...recorded.endpoint, state: "up" } })).toBe(false);
+    },
+  );
 });
