@@ -38,7 +38,7 @@ export function findInstalled(
     ...(isUsual(deployment)
       ? []
       : [
-          `It runs as ${namespace}/${own}, and not under upstream's names. So also give its manifest, as docs/operations.md describes.`,
+          `It runs as ${namespace}/${own}, and not under upstream's names. So also give its manifest, as docs/addons.md describes.`,
         ]),
   ];
   return {

@@ -22,7 +22,7 @@ const PROGRAMS: [repository: RegExp, program: Program][] = [
   [/\/hnc-manager$/, (bundles) => [process.execPath, bundles("hnc")]],
   // This machine's own shell and curl.
   [/\/azurelinux\/base\/core$/, () => ["/bin/sh"]],
-  [/\/echo$/, (bundles) => [process.execPath, bundles("echo")]],
+  [/\/(echo|traefik\/whoami)$/, (bundles) => [process.execPath, bundles("echo")]],
   [/\/sandbox\.invalid\/protocols$/, (bundles) => [process.execPath, bundles("protocols")]],
   [/\/example-app$/, (bundles) => [process.execPath, bundles("example-app")]],
   [/\/sandbox\.invalid\/crash$/, () => ["/bin/sh", "-c", "echo 'fatal: this image always crashes'; exit 1"]],
