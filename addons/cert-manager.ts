@@ -33,6 +33,7 @@ export const certManager: BuiltIn<typeof OWN_SETTINGS> = {
   requires: [],
   watchesGatewayApi: true,
   probe,
+  probeCreates: [{ apiVersion: CERT_MANAGER_API, kind: "CertificateRequest" }],
   admits: undefined,
   webhookSecret: undefined,
   lease: undefined,

@@ -23,6 +23,8 @@ export interface BuiltIn<Own extends z.ZodRawShape = Record<never, never>> {
   readonly watchesGatewayApi: boolean;
   /** Sends the requests that prove it works, once its objects report that they are ready. */
   readonly probe: Probe | undefined;
+  /** The kinds that the probe creates in a dry run, which takes the right to create them in the add-on's namespace. */
+  readonly probeCreates: readonly Pick<ObjectRef, "apiVersion" | "kind">[];
   /** A built-in Kubernetes kind that its fail-closed webhook covers. Add-ons with an object of that kind wait for it. */
   readonly admits: string | undefined;
   /** The Secret that must be filled before its pods exist, and whose CA its webhooks are created with. */

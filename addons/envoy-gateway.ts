@@ -22,6 +22,7 @@ export const envoyGateway: BuiltIn = {
   // It brings the Gateway API's CRDs itself.
   watchesGatewayApi: false,
   probe: undefined,
+  probeCreates: [],
   admits: undefined,
   webhookSecret: undefined,
   // A controller that stops does not release the Lease, so its successor waits 15 s before it replaces the proxies.

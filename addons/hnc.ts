@@ -45,6 +45,7 @@ export const hnc: BuiltIn<typeof OWN_SETTINGS> = {
   requires: [certManager.name],
   watchesGatewayApi: false,
   probe,
+  probeCreates: [{ apiVersion: `${HNC_GROUP}/v1alpha2`, kind: "SubnamespaceAnchor" }],
   admits: undefined,
   lease: undefined,
   warning: "HNC was archived upstream in 2025. v1.1.0 is its last release, and it gets no more security fixes.",

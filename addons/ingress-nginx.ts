@@ -28,6 +28,7 @@ export const ingressNginx: BuiltIn = {
   requires: [],
   watchesGatewayApi: false,
   probe,
+  probeCreates: [{ apiVersion: "networking.k8s.io/v1", kind: "Ingress" }],
   admits: "Ingress.networking.k8s.io",
   webhookSecret: undefined,
   lease: undefined,

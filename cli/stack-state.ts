@@ -55,6 +55,7 @@ export function readStackState(exported: string): StackState {
   const urnOf = (resource: unknown): string => textAt(resource, "urn") ?? "";
   const nameOf = (resource: unknown): string => urnOf(resource).split("::").at(-1) ?? "";
   const byUrn = new Map(resources.map((resource) => [urnOf(resource), resource]));
+  const presentConnection = connectionFinder(byUrn);
   const commands = resources.filter(taskOf);
   const parents = new Set(commands.map((command) => textAt(command, "parent")));
   const unfinished = resources.filter(
@@ -69,6 +70,8 @@ export function readStackState(exported: string): StackState {
       ...assignmentIn(command),
       name: nameOf(command),
       kubeconfig: textAt(command, "inputs", "stdin") || undefined,
+      // A Command that has not run since keeps the connection of its last run.
+      ...presentConnection(command),
       // A check's component has the result that the last run saw, which the first release did not record.
       result:
         valueAt(byUrn.get(textAt(command, "parent") ?? ""), "outputs", "result") ??
@@ -88,8 +91,34 @@ function storedObject(resource: unknown, byUrn: ReadonlyMap<string, unknown>): S
   if (!isKubeObject(object) || !PART_TYPES.includes(parentType)) return [];
   // A reference to a provider is its URN and its ID.
   const provider = byUrn.get(textAt(resource, "provider")?.replace(/::[^:]*$/, "") ?? "");
+  return [{ connection: connectionOf(provider), object }];
+}
+
+function connectionOf(provider: unknown): Connection {
   const [context = "", kubeconfig] = ["context", "kubeconfig"].map((key) => textAt(provider, "inputs", key));
-  return [{ connection: { context, kubeconfig: kubeconfig || undefined }, object }];
+  return { context, kubeconfig: kubeconfig || undefined };
+}
+
+/** Finds the connection of the provider of a resource's cluster. A check names its cluster, since it may have any parent. */
+function connectionFinder(byUrn: ReadonlyMap<string, unknown>): (resource: unknown) => Connection | undefined {
+  const parentOf = (resource: unknown): unknown => {
+    const urn = textAt(resource, "parent");
+    return urn === undefined ? undefined : byUrn.get(urn);
+  };
+  const providers = [...byUrn.values()].filter(
+    (resource) =>
+      textAt(resource, "type") === "pulumi:providers:kubernetes" &&
+      textAt(parentOf(resource), "type") === "cluster-addons:index:Cluster",
+  );
+  const find = (resource: unknown): Connection | undefined => {
+    const named = textAt(resource, "outputs", "cluster");
+    const provider = providers.find(
+      (one) => parentOf(parentOf(one)) === resource || (named && textAt(one, "urn")?.endsWith(`::${named}`)),
+    );
+    const parent = parentOf(resource);
+    return provider ? connectionOf(provider) : parent ? find(parent) : undefined;
+  };
+  return find;
 }
 
 /** A shown secret is its value as JSON text, beside Pulumi's mark. */

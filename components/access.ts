@@ -37,7 +37,9 @@ export async function gainAccess(name: string, plan: Plan, later: LookupResult<s
     kubeconfig: later?.known?.value ?? plan.settings.kubeconfig,
   };
   const clearance = await readCluster(connection, (session) => preflight(session, plan, sibling));
-  const { clusterId, warnings, drift } = clearance;
+  const { clusterId, warnings, drift, unlessPreview } = clearance;
+  if (unlessPreview && !pulumi.runtime.isDryRun()) throw unlessPreview;
+  if (unlessPreview) warn(`An update with this login will be refused. ${unlessPreview.message}`);
   sibling.settleIn(clusterId);
   warnings.forEach(warn);
   if (drift.edited.length > 0)

@@ -40,6 +40,7 @@ import { chartsInCluster, objectInCluster, policiesInCluster, scopesInCluster } 
 import { markLandings, markOutputs, redacted } from "./secret-tracking";
 import { Https, type HttpsArgs } from "./site";
 import { Sites, type SitesArgs } from "./sites";
+import { guardDestroy } from "./stack-record";
 import { teamsOutput } from "./teams-output";
 import { resolveValues, showingUnknown } from "./value-inputs";
 
@@ -194,6 +195,7 @@ export class ClusterAddons extends pulumi.ComponentResource {
       ...(teams && { teams }),
       ...(this.azure && { identities: this.azure.identities, grants: proofs?.outputs() }),
     };
+    guardDestroy(this.cluster);
     this.registerOutputs();
   }
 

@@ -1,4 +1,3 @@
-import { Command } from "@pulumi/command/local";
 import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { requireSameCluster } from "../cluster/api/identity";
@@ -15,7 +14,7 @@ import { type Access, readCluster } from "./access";
 import { valueIfKnown } from "./known";
 import { Lookout } from "./lookout";
 import { warn, withPlainErrors } from "./messages";
-import { runnerInputs, teardownCommand } from "./runner-command";
+import { runnerCommand, teardownCommand } from "./runner-command";
 import { guardRefresh, recall } from "./stack-record";
 
 /** @internal */
@@ -44,6 +43,8 @@ export class Cluster extends pulumi.ComponentResource {
   readonly drift: StackDrift;
   /** @internal */
   readonly lookout: Lookout;
+  /** @internal Each follows a group of objects. */
+  readonly objectGuards: pulumi.Resource[] = [];
 
   private readonly adoptions: { serves(object: KubeObject): boolean; begun: pulumi.Output<unknown> }[] = [];
 
@@ -62,7 +63,7 @@ export class Cluster extends pulumi.ComponentResource {
     this.hooks = outageHooks(name, { context: this.context, kubeconfig, timeoutSeconds });
     this.firstOwner = pulumi.output(withPlainErrors(() => this.recognise(name, plan, access)));
     this.id = this.firstOwner.apply(() => pulumi.output(access.clusterId));
-    if (kubeconfig === undefined) guardRefresh(name, this.context, this.id, this);
+    guardRefresh(name, this);
     // Claims are kept in kube-system, where a team has no rights.
     const claimed = "site" in plan ? [] : this.claim(name, plan);
     this.provider = new Provider(
@@ -111,8 +112,8 @@ export class Cluster extends pulumi.ComponentResource {
     });
     const options = { parent: this, dependsOn: this.id.apply(() => []) };
     const released = teardownCommand(`${name}-release-claims`, this, { do: "release-claims", ...claimant }, options);
-    const inputs = { ...runnerInputs({ cluster: this, task }), create: "claim" };
-    return [new Command(`${name}-claim`, inputs, { parent: this, dependsOn: [released], deleteBeforeReplace: true })];
+    const args = { cluster: this, task, triggers: [] };
+    return [runnerCommand(`${name}-claim`, args, { parent: this, dependsOn: [released] })];
   }
 
   /** @internal Tells of an add-on that is being taken over. `begun` is unknown in a preview until it has been. */

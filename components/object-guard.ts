@@ -61,7 +61,9 @@ export function guardObjects(
   };
   // Otherwise a failed run would leave the old guard pending deletion, which `up --target` refuses to pass over.
   const options = { parent, dependsOn: group.map(({ resource }) => resource), deleteBeforeReplace: true };
-  return [new Command(name, inputs, options)];
+  const guard = new Command(name, inputs, options);
+  cluster.objectGuards.push(guard);
+  return [guard];
 }
 
 /** Reads again, once Pulumi is done with them, the objects that differed when the run began. */

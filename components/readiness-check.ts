@@ -54,6 +54,6 @@ export class ReadinessCheck extends pulumi.ComponentResource {
       return result;
     });
     // `status` compares the cluster with this, since the Command holds the result of its last run only.
-    this.registerOutputs({ result: this.result.apply((result) => result ?? undefined) });
+    this.registerOutputs({ result: this.result.apply((result) => result ?? undefined), cluster: cluster.component });
   }
 }

@@ -42,11 +42,14 @@ function markCommand({ environment, triggers, ...rest }: pulumi.Inputs, finder: 
     const holdsOne = valueAt(assignment, "task", "heldBack") !== undefined || finder.isInAssignment(assignment);
     return holdsOne ? pulumi.secret(variables) : variables;
   };
+  const marked = environment && pulumi.output<Fields>(environment).apply(markTask);
+  // Only a replacement stores a check's task again, which a task that has become secret needs.
+  const all = Array.isArray(triggers) && [...triggers, pulumi.isSecret(pulumi.output(marked))];
   return {
     ...rest,
-    environment: environment && pulumi.output<Fields>(environment).apply(markTask),
+    environment: marked,
     // These are digests of the objects, from which a short secret could be found by trying every value.
-    triggers: Array.isArray(triggers) ? triggers.map((trigger) => pulumi.secret(trigger)) : triggers,
+    triggers: all ? all.map((trigger) => pulumi.secret(trigger)) : triggers,
   };
 }
 

@@ -1,9 +1,10 @@
 /** What a stack's state remembers of its own past: its cluster, and its first name. */
 
-import { Command } from "@pulumi/command/local";
+import { Command, type CommandArgs } from "@pulumi/command/local";
 import * as pulumi from "@pulumi/pulumi";
 import { isAcceptedAsNew } from "../cluster/api/identity";
 import type { Owner } from "../kube/marks";
+import type { Cluster } from "./cluster";
 import { valueIfKnown } from "./known";
 import { RUNNER, runnerInputs } from "./runner-command";
 
@@ -46,30 +47,44 @@ const REFRESH_PROVIDER = `exports.handler = () => ({
     const env = { ...process.env, ...props.environment };
     require("node:child_process").execFile(program, args, { env }, (error, _stdout, stderr) =>
       error ? reject(Object.assign(new Error(stderr || error.message), { stack: "" })) : resolve({ id, props }),
-    ).stdin.end();
+    ).stdin.end(props.stdin);
   }),
 });`;
 
+const GUARD_SECONDS = 30;
+
+function requiringCluster({ context, kubeconfig, id }: Cluster): CommandArgs {
+  const task = id.apply((clusterId) => ({ do: "require-cluster", clusterId }) as const);
+  return runnerInputs({ cluster: { context, kubeconfig, timeoutSeconds: GUARD_SECONDS }, task });
+}
+
 /**
- * `pulumi refresh` runs neither the program nor any Command, and in another cluster would drop every object from the state.
- * Only a provider's `read` can stop it, so this resource has one that compares the cluster's ID.
+ * `pulumi refresh` runs neither the program nor any Command. In another cluster it would drop every object from the state,
+ * and with a stored kubeconfig that no longer works, Pulumi advises dropping them. Only a provider's `read` can step in, so
+ * this resource has one that compares the cluster's ID.
  */
-export function guardRefresh(
-  name: string,
-  context: string,
-  clusterId: pulumi.Output<string>,
-  parent: pulumi.Resource,
-): void {
-  const task = clusterId.apply((id) => ({ do: "require-cluster", clusterId: id }) as const);
-  const { interpreter, environment } = runnerInputs({
-    cluster: { context, kubeconfig: undefined, timeoutSeconds: 30 },
-    task,
-  });
-  new RefreshGuard(`${name}-cluster-id`, { __provider: REFRESH_PROVIDER, interpreter, environment }, parent);
+export function guardRefresh(name: string, cluster: Cluster): void {
+  const { interpreter, environment } = requiringCluster(cluster);
+  const inputs = { __provider: REFRESH_PROVIDER, interpreter, environment, stdin: cluster.kubeconfig };
+  new RefreshGuard(`${name}-cluster-id`, inputs, cluster);
+}
+
+/**
+ * Call it once every object is registered. A destroy then runs this Command before it deletes any, and stops there if the stored
+ * kubeconfig no longer works. The other guards must let that pass, since an update also runs them with the old one.
+ * The Command exists without a stored kubeconfig too, or removing that setting would run it.
+ */
+export function guardDestroy(cluster: Cluster): void {
+  const isStored = cluster.kubeconfig !== undefined;
+  new Command(
+    `${cluster.component}-login`,
+    isStored ? { ...requiringCluster(cluster), delete: "require-cluster" } : { interpreter: RUNNER },
+    { parent: cluster, dependsOn: isStored ? [...cluster.objectGuards] : [] },
+  );
 }
 
 class RefreshGuard extends pulumi.CustomResource {
   constructor(name: string, inputs: pulumi.Inputs, parent: pulumi.Resource) {
-    super("pulumi-nodejs:dynamic:Resource", name, inputs, { parent });
+    super("pulumi-nodejs:dynamic:Resource", name, inputs, { parent, additionalSecretOutputs: ["stdin"] });
   }
 }

@@ -20,6 +20,7 @@ import { guardObjects } from "./object-guard";
 import { Sibling } from "./siblings";
 import { Part } from "./site-part";
 import { Sites } from "./sites";
+import { guardDestroy } from "./stack-record";
 
 export type SiteArgs = TeamSiteInput & {
   /** The outputs of the platform's stack, such as a StackReference's `outputs`. */
@@ -73,6 +74,7 @@ export class Site extends pulumi.ComponentResource {
     this.endpoint = endpoint;
     this.dnsRecords = dnsRecordsFor(settings.hosts, settings.addresses);
     this.parentRefs = site.edge.sites.flatMap(site.edge.layout.parentsOf);
+    guardDestroy(cluster);
     this.registerOutputs();
   }
 }

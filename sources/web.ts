@@ -12,7 +12,8 @@ export interface WebRequest {
   readonly ca?: string;
 }
 
-export type WebResponse = Pick<Response, "ok" | "status" | "statusText" | "url" | "body" | "text"> & {
+export type WebResponse = Pick<Response, "ok" | "status" | "statusText" | "url" | "text"> & {
+  readonly body: (AsyncIterable<Uint8Array> & { cancel(): Promise<void> }) | null;
   readonly headers: Pick<Headers, "get">;
 };
 

@@ -29,6 +29,9 @@ export class ApiError extends Error {
 /** A request that we gave up on, because its time limit or the check's deadline had come. */
 export class ApiTimeout extends ApiError {}
 
+/** The proxy would not open a connection. The API server has seen nothing. */
+export class ProxyRefusal extends ApiError {}
+
 /** Why a context has no credentials. Its message follows "cannot get the credentials of context X:". */
 export class LoginError extends Error {
   constructor(
@@ -104,6 +107,20 @@ function caRemedy({ url, proxy, hasOwnCa }: Way & { readonly hasOwnCa: boolean }
   if (!hasOwnCa) return unknownCaRemedy();
   const inspected = proxy ? ` If the proxy opens TLS connections, add ${url.hostname} to NO_PROXY.` : "";
   return `the context's CA is not the server's. If the cluster's CA has rotated, get its kubeconfig again.${inspected}`;
+}
+
+const RENEW_THE_COPY =
+  "The stack's state has a copy of the kubeconfig. If that is out of date, run pulumi config set --secret kubeconfig " +
+  "with the new one (cluster.aks needs no such step), then pulumi up once, without --refresh. " +
+  "Do not set PULUMI_K8S_DELETE_UNREACHABLE for this: Pulumi would forget objects that still exist.";
+
+/** For a login or a CA that no longer works, where the kubeconfig was given as text. A new login on this machine does not reach it. */
+export function ofStoredKubeconfig({ message, transient, remedy, status }: ApiError): ApiError {
+  return new ApiError(message, transient, `${remedy}\n${RENEW_THE_COPY}`, status);
+}
+
+export function isLoginFault(error: ApiError): boolean {
+  return !error.transient && !(error instanceof ProxyRefusal) && (error.status ?? UNAUTHORIZED) === UNAUTHORIZED;
 }
 
 export const FORBIDDEN = Symbol("forbidden");

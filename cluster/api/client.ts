@@ -28,6 +28,7 @@ export type ClusterReader = Pick<
   | "list"
   | "pages"
   | "isNamespaced"
+  | "pluralOf"
   | "versionsServing"
   | "apiVersions"
   | "kindsIn"
@@ -83,6 +84,11 @@ export class Client {
   /** Undefined for a kind that is not served. */
   async isNamespaced(kind: Kind): Promise<boolean | undefined> {
     return (await this.discover(kind))?.namespaced;
+  }
+
+  /** As RBAC names the kind. Undefined for a kind that is not served. */
+  async pluralOf(kind: Kind): Promise<string | undefined> {
+    return (await this.discover(kind))?.plural;
   }
 
   /** The API versions of the kind's group that serve it, the preferred one first. */

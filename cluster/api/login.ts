@@ -1,4 +1,4 @@
-import { ApiError, UNAUTHORIZED } from "./api-error";
+import { ApiError, isLoginFault } from "./api-error";
 import type { ClusterReader } from "./client";
 import { clusterIdOf } from "./identity";
 
@@ -9,6 +9,6 @@ export async function loginFault(client: ClusterReader): Promise<ApiError | unde
     return undefined;
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    return !error.transient && (error.status === undefined || error.status === UNAUTHORIZED) ? error : undefined;
+    return isLoginFault(error) ? error : undefined;
   }
 }

@@ -74,8 +74,10 @@ async function refreshed(config: Fields): Promise<Fields> {
   // Issuers differ in where they take the client's login. Like kubectl, we try the header first.
   const login = Buffer.from([id, secret ?? ""].map(encodeURIComponent).join(":")).toString("base64");
   const first = await post({}, { authorization: `Basic ${login}` });
-  const { status, answer } =
-    first.status === 200 ? first : await post({ client_id: id, ...(secret && { client_secret: secret }) });
+  const knowsClient = first.status === 200 || textAt(first.answer, "error") === "invalid_grant";
+  const { status, answer } = knowsClient
+    ? first
+    : await post({ client_id: id, ...(secret && { client_secret: secret }) });
   const idToken = textAt(answer, "id_token");
   if (status === 200 && idToken) {
     return { ...config, "id-token": idToken, "refresh-token": textAt(answer, "refresh_token") || token };

@@ -6,8 +6,19 @@ import https from "node:https";
 import { text } from "node:stream/consumers";
 import { urlOf } from "../../config/values";
 import { Failure } from "../../errors/failure";
+import { textAt } from "../../kube/fields";
 import { refusedByProxy } from "../../sources/web";
-import { ApiError, failedConnection, timedOut, UNAUTHORIZED } from "./api-error";
+import {
+  ApiError,
+  failedConnection,
+  isLoginFault,
+  ofStoredKubeconfig,
+  ProxyRefusal,
+  refusedRequest,
+  timedOut,
+  UNAUTHORIZED,
+} from "./api-error";
+import { jsonIn } from "./credential-plugin";
 import { type Credential, Credentials } from "./credentials";
 import { type Connection, loadContext } from "./kubeconfig";
 import { routeTo } from "./route";
@@ -44,7 +55,9 @@ export async function openTransport(connection: Connection, msLeft: () => number
     const reply = await send(request, credential, signal);
     // The server has not acted on a request that it answers so, which makes a write safe to repeat too.
     const renewed = reply.status === UNAUTHORIZED ? await credentials.insteadOf(credential) : undefined;
-    return renewed ? send(request, renewed, signal) : reply;
+    const last = renewed ? await send(request, renewed, signal) : reply;
+    if (last.status !== UNAUTHORIZED) return last;
+    throw refusedRequest(UNAUTHORIZED, textAt(jsonIn(last.body), "message") ?? "Unauthorized");
   }
 
   async function send(request: ApiRequest, { options }: Credential, signal: AbortSignal): Promise<ApiReply> {
@@ -65,7 +78,7 @@ export async function openTransport(connection: Connection, msLeft: () => number
           .on("proxyConnect", ({ statusCode }: { statusCode: number }) => {
             if (!proxy || statusCode === 200) return;
             const { problem, transient, remedy } = refusedByProxy(proxy, url, statusCode);
-            reject(new ApiError(`cannot reach the API server at ${server}: ${problem}`, transient, remedy));
+            reject(new ProxyRefusal(`cannot reach the API server at ${server}: ${problem}`, transient, remedy));
           })
           .on("error", reject)
           .end(payload);
@@ -84,6 +97,10 @@ export async function openTransport(connection: Connection, msLeft: () => number
     const limit = once(abort.signal, "abort").then(() => Promise.reject(timedOut(way)));
     try {
       return await Promise.race([exchange(request, abort.signal), limit]);
+    } catch (error) {
+      throw connection.kubeconfig && error instanceof ApiError && isLoginFault(error)
+        ? ofStoredKubeconfig(error)
+        : error;
     } finally {
       // Until it rang, the timer would keep the reply in memory.
       clearTimeout(timer);

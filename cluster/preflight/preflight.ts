@@ -30,6 +30,7 @@ import { inspectPrerequisites, inspectVersion } from "./prerequisites";
 import { inspectRoutes } from "./routes";
 import { inspectScheduling } from "./scheduling/scheduling";
 import { inspectTeams } from "./teams";
+import { inspectRights, type LackOfRights } from "./write-rights";
 import { inspectWrites, type PartPairs, type Writes } from "./writes";
 
 /** Long enough for an API server's restart, short enough for a preview against a stopped cluster. */
@@ -40,6 +41,8 @@ export interface Clearance {
   readonly clusterId: string;
   readonly warnings: readonly string[];
   readonly drift: StackDrift;
+  /** For a login that may write nothing of what would change. It can preview, and an update must throw this. */
+  readonly unlessPreview?: Failure;
   /** With an add-on's `adopt`, a refusal that stands unless the state shows that this stack once had that name. */
   readonly unlessRenamed?: { readonly from: string; readonly refusal: Failure };
 }
@@ -71,32 +74,40 @@ export async function preflight(
   const isLeaving = (object: KubeObject): boolean =>
     isUnplanned(object) && markedComponentOf(object) === component.name;
 
-  const [clusterId, { inspected, writes, admission }, ...findings] = await wait.retry("the preflight", async () =>
-    Promise.all([
-      await clusterIdOf(client),
-      inspectParts(client, plan, parts),
-      plan.settings.preflight ? inspectScheduling(session, plan, parts) : refusing([]),
-      inspectPrerequisites(client, parts),
-      inspectGatewayApi(client, plan, parts).then(refusing),
-      inspectVersion(client, plan.addons).then(refusing),
-      inspectExisting(client, plan).then(refusing),
-      inspectEdges(client, plan).then(refusing),
-      allowing("What the platform makes of an edge's address", inspectEdgeAddresses(session, plan)),
-      inspectCertificates(client, plan.sites).then(refusing),
-      inspectBought(
-        client,
-        plan.sites,
-        parts.slice(0, plan.addons.length).flatMap((part) => part.objects),
-      ),
-      allowing("Who still needs an edge", inspectEdgeExits(session, { plan, planned, isOurs, isLeaving })),
-      inspectRoutes(client, plan.sites),
-      allowing("What teams have claimed", inspectTeams(client, plan.edges, stacks)),
-      inspectDeletions(client, plan, objects, isLeaving),
-      // The first release did not mark its components.
-      refuseUnprotectedVolumes(client, isUnplanned).then(refusing),
-    ]),
+  const [clusterId, { inspected, writes, admission, rights }, ...findings] = await wait.retry(
+    "the preflight",
+    async () =>
+      Promise.all([
+        await clusterIdOf(client),
+        inspectParts(client, plan, parts),
+        plan.settings.preflight ? inspectScheduling(session, plan, parts) : refusing([]),
+        inspectPrerequisites(client, parts),
+        inspectGatewayApi(client, plan, parts).then(refusing),
+        inspectVersion(client, plan.addons).then(refusing),
+        inspectExisting(client, plan).then(refusing),
+        inspectEdges(client, plan).then(refusing),
+        allowing("What the platform makes of an edge's address", inspectEdgeAddresses(session, plan)),
+        inspectCertificates(client, plan.sites).then(refusing),
+        inspectBought(
+          client,
+          plan.sites,
+          parts.slice(0, plan.addons.length).flatMap((part) => part.objects),
+        ),
+        allowing("Who still needs an edge", inspectEdgeExits(session, { plan, planned, isOurs, isLeaving })),
+        inspectRoutes(client, plan.sites),
+        allowing("What teams have claimed", inspectTeams(client, plan.edges, stacks)),
+        inspectDeletions(client, plan, objects, isLeaving),
+        // The first release did not mark its components.
+        refuseUnprotectedVolumes(client, isUnplanned).then(refusing),
+      ]),
   );
-  const { refusals, warnings } = merged([admission, ...findings, ...inspected.map((part) => part.findings), writes]);
+  const { refusals, warnings } = merged([
+    admission,
+    ...findings,
+    ...inspected.map((part) => part.findings),
+    writes,
+    refusing(rights && !rights.readsOnly ? [rights.refusal] : []),
+  ]);
   const ownedIf = (names: readonly string[]): string[] =>
     inspected.flatMap(({ part, existing }) => judgeOwnership(names, part, existing));
   const foreign = ownedIf(stacks);
@@ -113,7 +124,9 @@ export async function preflight(
   const staleCrds = inspected.filter(({ crdsAreStale }) => crdsAreStale).map(({ part }) => part.name);
   const pairs = inspected.flatMap((part) => part.pairs);
   const drift = stackDriftOf(pairs, writes.byObject, staleCrds, new Date().toISOString());
-  return { clusterId, warnings, drift, unlessRenamed: from === undefined ? undefined : { from, refusal } };
+  const unlessPreview = rights && new Failure("bad-input", `${rights.refusal}\n\nNothing was changed.`);
+  const unlessRenamed = from === undefined ? undefined : { from, refusal };
+  return { clusterId, warnings, drift, unlessPreview, unlessRenamed };
 }
 
 async function allowing(subject: string, inspection: Promise<Findings>): Promise<Findings> {
@@ -131,13 +144,14 @@ async function inspectParts(
   client: ClusterReader,
   plan: Plan,
   parts: readonly Part[],
-): Promise<{ inspected: InspectedPart[]; writes: Writes; admission: Findings }> {
+): Promise<{ inspected: InspectedPart[]; writes: Writes; admission: Findings; rights: LackOfRights | undefined }> {
   const inspected = await Promise.all(parts.map((part) => inspectPart(client, part)));
   const [writes, admission] = await Promise.all([
     inspectWrites(client, inspected),
     inspectPolicies(client, plan, inspected),
   ]);
-  return { inspected, writes, admission };
+  const rights = plan.settings.preflight ? await inspectRights(client, plan, inspected, writes) : undefined;
+  return { inspected, writes, admission, rights };
 }
 
 interface InspectedPart extends PartPairs {

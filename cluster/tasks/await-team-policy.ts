@@ -36,7 +36,7 @@ async function probePolicy(client: ClusterReader, edge: string): Promise<Verdict
   );
 }
 
-function listenerForEveryHost(edge: string): KubeObject {
+export function listenerForEveryHost(edge: string): KubeObject {
   const tls = { certificateRefs: [{ name: "none" }] };
   return {
     apiVersion: GATEWAY_API,

@@ -2,7 +2,7 @@
 import type * as z from "zod";
 import type { Verdict } from "../../kube/verdict";
 import type { Store } from "../../sources/store";
-import { ApiError } from "../api/api-error";
+import { ApiError, ProxyRefusal } from "../api/api-error";
 import type { ClusterReader } from "../api/client";
 import type { ReadOnlySession, Session } from "../wait/session";
 
@@ -84,7 +84,7 @@ async function isGivenUp(client: ClusterReader): Promise<boolean> {
     await client.serverVersion();
     return false;
   } catch (error) {
-    if (error instanceof ApiError && error.status === undefined) return true;
+    if (error instanceof ApiError) return error.status === undefined && !(error instanceof ProxyRefusal);
     throw error;
   }
 }

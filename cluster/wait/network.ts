@@ -5,6 +5,7 @@ import https from "node:https";
 import { isIP, isIPv6 } from "node:net";
 import { json } from "node:stream/consumers";
 import tls from "node:tls";
+import { routeTo } from "../api/route";
 import { type Ask, type CaaRecord, type DnsOptions, lookUpInSystem, systemAsk } from "./dns-queries";
 import { beforeDeadline, sharedFor, takingTurns, timed, type Unreachable } from "./request-limits";
 import { systemClock } from "./wait";
@@ -164,8 +165,10 @@ async function readDirectory(
 ): Promise<{ document: unknown } | Unreachable> {
   const ca = caBundle ? Buffer.from(caBundle, "base64") : undefined;
   const options = { ca, rejectUnauthorized: !skipTLSVerify, headers: { "user-agent": "cluster-addons" }, signal };
+  // Unlike the edge, the CA is reached as any other site is: through this machine's proxy.
+  const route = await routeTo(new URL(server));
   const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-    https.get(server, { ...options, agent: false }, resolve).on("error", reject);
+    https.get(server, { ...options, ...(route.proxy ? route.options : { agent: false }) }, resolve).on("error", reject);
   });
   if (response.statusCode === 200) return { document: await json(response) };
   response.destroy();

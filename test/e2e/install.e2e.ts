@@ -228,7 +228,7 @@ describe.skipIf(!hasReleases)("installing add-ons", () => {
     const { uid } = (await sandbox.get("deployment", "cert-manager", "cert-manager")).metadata;
     await stack.setSecret("kubeconfig", readFileSync(sandbox.kubeconfig, "utf8").replace(":6443", ":6443/"));
     stack.configure(CERT_MANAGER);
-    expect(succeeded(await stack.up()).output).not.toContain("replac");
+    expect(succeeded(await stack.up()).output).not.toMatch(/kubernetes\S* .*replac/);
     expect((await sandbox.get("deployment", "cert-manager", "cert-manager")).metadata.uid).toBe(uid);
   });
 

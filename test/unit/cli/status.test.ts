@@ -52,6 +52,20 @@ describe("status", () => {
     expect(status.checks.filter(({ ready }) => !ready)).toMatchObject([{ detail: expect.stringContaining(words) }]);
   });
 
+  test("uses the provider's kubeconfig, where a check has not run since that changed", async () => {
+    const [old, present] = [new ApiServer(), new ApiServer()];
+    old.intercept = () => refusal(401, "Unauthorized");
+    const cluster = { urn: urn("Cluster::main"), type: "cluster-addons:index:Cluster", parent: urn("main") };
+    const inputs = { context: "dev", kubeconfig: secret(await serveApi(present)) };
+    const provider = { urn: urn("provider::main"), type: "pulumi:providers:kubernetes", parent: cluster.urn, inputs };
+    for (const link of [{ parent: urn("main") }, { outputs: { cluster: "main" } }]) {
+      const check = { ...component("app-ready"), ...link };
+      const state = await stateOf(old, AVAILABLE, { urn: urn("main") }, cluster, provider, check);
+      expect((await statusOf(state)).checks).toMatchObject([{ check: "app", ready: false }]);
+    }
+    expect(old.requests).toEqual([]);
+  });
+
   test("could not check, with a refusing API server or an empty stack", async () => {
     const api = new ApiServer();
     api.intercept = () => refusal(401, "Unauthorized");

@@ -34,7 +34,7 @@ test("a field stays secret where a patch has moved it or a registry has changed 
     { name: "added", args: ["--plain"] },
     { name: "main", args: ["--first", "[secret]"], image: "[secret]", ports: [{ containerPort: "[secret]" }] },
   ]);
-  expect([object.metadata.annotations[FIELDS_ANNOTATION], ...check.triggers]).toEqual(["[secret]", "[secret]"]);
+  expect([object.metadata.annotations[FIELDS_ANNOTATION], ...check.triggers]).toEqual(Array(3).fill("[secret]"));
 });
 
 test("another object of the chart has no secret", async () => {

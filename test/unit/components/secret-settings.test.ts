@@ -93,7 +93,7 @@ test("a secret hides neither other objects, nor names, nor the tasks that do not
 
 test("the digests that a secret could be guessed from are secret", async () => {
   const { named } = await deploy(patched(inContainer({ args: [secret("1234")] })));
-  expect(named("main-app-ready").inputs.triggers.map(isSecret)).toEqual([true]);
+  expect(named("main-app-ready").inputs.triggers.map(isSecret)).toEqual([true, true]);
 });
 
 test("only the output that holds a secret is secret", async () => {

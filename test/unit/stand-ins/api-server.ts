@@ -28,6 +28,8 @@ export class ApiServer {
   intercept: (request: ApiRequest) => ApiReply | undefined = () => undefined;
   /** The admission webhooks for a create: returns the object, perhaps changed, or a `refusal`. */
   admit: (object: KubeObject) => KubeObject | ApiReply = (object) => object;
+  /** Answers a SelfSubjectAccessReview, by its attributes. No other request is authorized. */
+  allows: (attributes: Record<string, string>) => boolean = () => true;
   /** The real server may return fewer items than a `limit` asks for. Lower this to force paging. */
   largestPage = 500;
 
@@ -165,6 +167,10 @@ export class ApiServer {
   }
 
   private create(body: unknown, namespace: string | undefined, query: URLSearchParams) {
+    if (isFields(body) && body.kind === "SelfSubjectAccessReview") {
+      const { resourceAttributes, nonResourceAttributes } = JSON.parse(JSON.stringify(body.spec));
+      return json(201, { ...body, status: { allowed: this.allows(resourceAttributes ?? nonResourceAttributes) } });
+    }
     if (!isKubeObject(body)) return refusal(400, "the body is not an object");
     if (namespace && !this.find("Namespace", namespace)) return refusal(404, `namespaces "${namespace}" not found`);
     const admitted = this.admit({ ...body, status: undefined });

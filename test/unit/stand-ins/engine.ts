@@ -92,6 +92,8 @@ export function runProgram<T>(program: () => T | Promise<T>, options: EngineOpti
         try {
           const returned = pulumi.output(await program()).apply((known) => {
             outputs = known as pulumi.Unwrap<T>;
+            // Pulumi warns of an output that is undefined.
+            return null;
           });
           return { returned };
         } catch (error) {

@@ -40,6 +40,7 @@ export const BUILT_IN_KINDS = [
   ...kinds("discovery.k8s.io/v1", ["EndpointSlice"]),
   ...kinds("networking.k8s.io/v1", ["Ingress", "NetworkPolicy"], ["IngressClass"]),
   ...kinds("rbac.authorization.k8s.io/v1", ["Role", "RoleBinding"], ["ClusterRole", "ClusterRoleBinding"]),
+  ...kinds("authorization.k8s.io/v1", [], ["SelfSubjectAccessReview"]),
   ...kinds("scheduling.k8s.io/v1", [], ["PriorityClass"]),
   ...kinds("storage.k8s.io/v1", [], ["StorageClass"]),
   ...kinds("apiextensions.k8s.io/v1", [], ["CustomResourceDefinition"]),

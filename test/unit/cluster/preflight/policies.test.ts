@@ -82,7 +82,8 @@ describe("the dry runs", () => {
   test("are not made on any other cluster", async () => {
     const { session } = answering(denial("aks-managed-baseline-seccomp"));
     await preflightOf(app([WEB]), [], { session });
-    expect(session.api.requests.filter(({ method }) => method !== "GET")).toEqual([]);
+    const sent = session.api.requests.filter(({ method }) => method !== "GET");
+    expect(sent.map(({ body }) => body.kind)).toEqual(["SelfSubjectAccessReview"]);
   });
 
   test("find a pod that is denied though its Deployment is not, and store nothing", async () => {

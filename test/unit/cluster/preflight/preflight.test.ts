@@ -18,7 +18,8 @@ test("only reads, and tells the cluster by its kube-system namespace", async () 
   const session = standInSession();
   const { clusterId } = await preflightOf({ https: HTTPS }, [], { session });
   expect(clusterId).toBe(session.api.find("Namespace", "kube-system").metadata.uid);
-  expect([...new Set(session.api.requests.map(({ method }) => method))]).toEqual(["GET"]);
+  const sent = session.api.requests.filter(({ method }) => method !== "GET");
+  expect(sent.map(({ body }) => body.kind)).toEqual(["SelfSubjectAccessReview"]);
 });
 
 test("gives every refusal at once", async () => {
