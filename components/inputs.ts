@@ -48,9 +48,12 @@ type EdgeInput = With<
 
 type Site = Section<SettingsInput, "https">;
 type Acme = Section<Site, "acme">;
-/** Any JSON, and so no Output. */
-type Plain = string | number | boolean | null | undefined | readonly Plain[] | { readonly [key: string]: Plain };
-type SiteAcme = With<Acme, { caBundle: pulumi.Input<string>; secrets: Named<TextMap>; dns01: Named<Plain> }>;
+/** One level of JSON, and so no Output. A recursive type would be too deep for the types that users derive from ours. */
+type Plain<Item> = string | number | boolean | null | undefined | readonly Item[] | Named<Item>;
+type SiteAcme = With<
+  Acme,
+  { caBundle: pulumi.Input<string>; secrets: Named<TextMap>; dns01: Named<Plain<Plain<Plain<Plain<unknown>>>>> }
+>;
 type DefaultAcme = With<
   SiteAcme,
   {
