@@ -123,6 +123,11 @@ test("each file that writes outside the plan has its row in docs/cluster-impact.
   expect(Object.values(WRITERS).filter((words) => !page.includes(words))).toEqual([]);
 });
 
+test("the README's index has every page", () => {
+  const [, index] = read("README.md").split("\n## Docs\n");
+  expect(filesIn("docs").filter((page) => !index.includes(`](${page})`))).toEqual([]);
+});
+
 test("each message under troubleshooting is one that the product has", () => {
   const source = SOURCES.map(read).join();
   const messages = firstColumnOf("docs/troubleshooting.md");
