@@ -9,7 +9,7 @@ import { isFields, listAt, mergeAt, withoutNulls } from "../kube/fields";
 import { isCustom } from "../kube/kinds";
 import { isShared } from "../kube/marks";
 import { groupKind, identityOf, isUnchecked, type KubeObject, refTo, type Transform } from "../kube/object";
-import { serversOf } from "../kube/references";
+import { serversAmong } from "../kube/references";
 import { type AddonPlan, finishedObjects, publicFormOf } from "../plan/addon/addon-plan";
 import { servedBy } from "../plan/addon/order";
 import { isJob, type Step, stepsOf } from "../plan/addon/steps";
@@ -60,6 +60,9 @@ export class Addon extends pulumi.ComponentResource {
 
   private last: readonly pulumi.Resource[];
   private readonly applied: Applied[] = [];
+  private readonly resources = new Map<KubeObject, KubernetesObject>();
+  /** Among the objects that come before the webhooks. */
+  private findServers: ((webhook: KubeObject) => KubeObject[]) | undefined;
   /** By `identityOf`, the objects that the transformation leaves as they are. */
   private readonly finished: Set<string>;
   private readonly uninstall: Uninstall;
@@ -186,6 +189,7 @@ export class Addon extends pulumi.ComponentResource {
     }
     const applied = objects.map((object) => ({ object, resource: this.register(object, step) }));
     this.applied.push(...applied);
+    for (const { object, resource } of applied) this.resources.set(object, resource);
     this.uninstall.follow(applied, this.crdCommands);
     return applied.map(({ resource }) => resource);
   }
@@ -214,11 +218,8 @@ export class Addon extends pulumi.ComponentResource {
 
   /** A webhook whose server is being replaced would block the cluster, and perhaps that server's new pods. */
   private serversOf(object: KubeObject): pulumi.Resource[] {
-    const servers = serversOf(
-      object,
-      this.applied.map((one) => one.object),
-    );
-    return this.applied.filter((one) => servers.includes(one.object)).map(({ resource }) => resource);
+    this.findServers ??= serversAmong([...this.resources.keys()]);
+    return this.findServers(object).flatMap((server) => this.resources.get(server) ?? []);
   }
 
   /** The fields of an object that are known only once an earlier step has run. */

@@ -10,7 +10,7 @@ import type { Task } from "../cluster/tasks/table";
 import type { AddonOwner } from "../cluster/tasks/uninstall";
 import { DISARMED_CRDS, rearming } from "../cluster/uninstall/conversions";
 import { identityOf, type KubeObject, type ObjectRef, refTo } from "../kube/object";
-import { selects } from "../kube/references";
+import { selectorsAmong } from "../kube/references";
 import type { AddonPlan } from "../plan/addon/addon-plan";
 import { isDeletableService, uninstallOf } from "../plan/addon/uninstall";
 import type { ChartPlan } from "../plan/chart/chart-plan";
@@ -34,7 +34,10 @@ export function addonOwner(
 
 /** One add-on's. `name` is that of `parent`, its component. */
 export class Uninstall {
-  private readonly releases: { readonly service: KubeObject; readonly command: Command }[] = [];
+  /** By Service. */
+  private readonly releases = new Map<KubeObject, Command>();
+  private servicesOf: ((workload: KubeObject) => KubeObject[]) | undefined;
+  private incomplete: boolean | undefined;
   private disarmed: Promise<readonly KubeObject[]> | undefined;
 
   constructor(
@@ -46,8 +49,10 @@ export class Uninstall {
 
   /** What a workload must depend on directly. Where only some resources go, Pulumi ignores a path through one that stays. */
   before(object: KubeObject): Resources {
-    const few = this.releases.length <= MOST_FOR_EVERY_WORKLOAD;
-    return this.releases.filter(({ service }) => few || selects(service, object)).map(({ command }) => command);
+    if (this.releases.size <= MOST_FOR_EVERY_WORKLOAD) return [...this.releases.values()];
+    // Every Service comes before the first workload.
+    this.servicesOf ??= selectorsAmong([...this.releases.keys()]);
+    return this.servicesOf(object).flatMap((service) => this.releases.get(service) ?? []);
   }
 
   /** Gives each Service among `applied` a Command. On the way up, that arms the CRDs which an uninstall has disarmed. */
@@ -63,7 +68,7 @@ export class Uninstall {
         { ...inputs, delete: "release-service" },
         { parent, dependsOn: [resource, ...crdsApplied], ...this.rearmingOf(service) },
       );
-      this.releases.push({ service: object, command });
+      this.releases.set(object, command);
     }
   }
 
@@ -76,7 +81,7 @@ export class Uninstall {
     const inputs = runnerInputs({ cluster, task, timeoutSeconds: plan.timeoutSeconds });
     return new Command(`${this.name}/stop`, hasWork ? { ...inputs, delete: "stop-addon" } : {}, {
       parent,
-      dependsOn: [...after, ...this.releases.map(({ command }) => command)],
+      dependsOn: [...after, ...this.releases.values()],
     });
   }
 
@@ -111,7 +116,8 @@ export class Uninstall {
 
   private isIncomplete(): boolean {
     const { objects } = this.cluster.drift;
-    return PHASES.flatMap(this.plan.objectsIn).some((object) => objects.get(identityOf(object))?.drift.missing);
+    this.incomplete ??= PHASES.flatMap(this.plan.objectsIn).some((one) => objects.get(identityOf(one))?.drift.missing);
+    return this.incomplete;
   }
 
   /** A user who may not list CRDs has not disarmed any. */

@@ -1,5 +1,6 @@
 /** The rules for a site's routes that span several keys. Paths are relative to the site. */
 import type { RouteFeature } from "../edges/descriptor";
+import { groupBy } from "../kube/grouping";
 import { isGiven } from "./draft";
 import { edgeKindOf } from "./edge";
 import type { Entry } from "./entries";
@@ -10,7 +11,7 @@ import type { EdgeDrafts, SiteDraft } from "./site-rules";
 /** `edges` are those that the site is on. */
 export function* routeProblems({ part, settings: site }: Entry<SiteDraft>, edges: EdgeDrafts): Generator<Problem> {
   const hosts = (site.hosts ?? []).map(hostOf);
-  const routes = byHost(site.routes);
+  const routes = groupBy(site.routes?.flatMap((route) => route ?? []) ?? [], ({ host }) => hostOf(host));
   const taken = new Set<string>();
   if (site.hsts) yield* hstsProblems(site, edges);
   for (const [index, route] of (site.routes ?? []).entries()) {
@@ -61,15 +62,6 @@ function* targetProblems(route: RouteDraft, routes: RoutesByHost): Generator<Pro
 }
 
 type RoutesByHost = ReadonlyMap<string | undefined, readonly RouteDraft[]>;
-
-function byHost(routes: SiteDraft["routes"]): RoutesByHost {
-  const grouped = new Map<string | undefined, RouteDraft[]>();
-  for (const route of routes ?? []) {
-    const host = hostOf(route?.host);
-    if (route) (grouped.get(host) ?? grouped.set(host, []).get(host))?.push(route);
-  }
-  return grouped;
-}
 
 /** Browsers give up after as many. */
 const MOST_REDIRECTS = 20;

@@ -1,4 +1,5 @@
 import { textAt } from "./fields";
+import { groupBy, onceEach } from "./grouping";
 import { groupKind, groupOf, type KubeObject } from "./object";
 
 export const CRD = "CustomResourceDefinition.apiextensions.k8s.io";
@@ -35,10 +36,15 @@ export function isCustom({ apiVersion }: Pick<KubeObject, "apiVersion">): boolea
   return !CLUSTER_SCOPED.has(groupOf(apiVersion));
 }
 
+/** As `groupKind` names the CRD's resources. */
+export function kindDefinedBy(crd: KubeObject): string {
+  return `${textAt(crd, "spec", "names", "kind")}.${textAt(crd, "spec", "group")}`;
+}
+
+const byDefinedKind = onceEach((crds: readonly KubeObject[]) => groupBy(crds, kindDefinedBy));
+
 export function crdFor(object: KubeObject, crds: readonly KubeObject[]): KubeObject | undefined {
-  return crds.find(
-    (crd) => `${textAt(crd, "spec", "names", "kind")}.${textAt(crd, "spec", "group")}` === groupKind(object),
-  );
+  return byDefinedKind(crds).get(groupKind(object))?.[0];
 }
 
 /** Told without a cluster, so a custom resource whose CRD is not at hand is "unknown". */

@@ -1,6 +1,7 @@
 /** The objects that another object names, and cannot work without. Pure. */
 
-import { fieldsAt, listAt, textAt, valueAt } from "./fields";
+import { type Fields, fieldsAt, listAt, textAt, valueAt } from "./fields";
+import { groupBy } from "./grouping";
 import {
   API_SERVICE,
   CERT_MANAGER_API,
@@ -121,11 +122,33 @@ export function selects(service: KubeObject, workload: KubeObject): boolean {
   );
 }
 
-/** Of `objects`, the Services that a webhook configuration or an APIService names, and the workloads behind them. */
-export function serversOf(object: KubeObject, objects: readonly KubeObject[]): KubeObject[] {
-  const named = new Set(referencesOf(object).map(identityOf));
-  const services = objects.filter((other) => named.has(identityOf(other)));
-  const isBehind = (other: KubeObject): boolean =>
-    groupKind(other) !== JOB && services.some((service) => selects(service, other));
-  return [...services, ...objects.filter(isBehind)];
+/** Finds the Services that lead to a workload's pods. Few sets of keys are in use, so each is tried once. */
+export function selectorsAmong(objects: readonly KubeObject[]): (workload: KubeObject) => KubeObject[] {
+  const selectorOf = (service: KubeObject): Fields => fieldsAt(service, "spec", "selector");
+  const keysOf = (service: KubeObject): string[] => Object.keys(selectorOf(service)).sort();
+  const match = ({ metadata }: KubeObject, keys: readonly string[], labels: Fields): string =>
+    JSON.stringify([metadata.namespace, keys, keys.map((key) => labels[key])]);
+  const services = objects.filter(hasSelector);
+  const keySets = [...new Map(services.map(keysOf).map((keys) => [keys.join(), keys])).values()];
+  const byMatch = groupBy(services, (service) => match(service, keysOf(service), selectorOf(service)));
+  return (workload) => {
+    const template = podSpecPath(workload)?.slice(0, -1);
+    const labels = template && fieldsAt(workload, ...template, "metadata", "labels");
+    return labels ? keySets.flatMap((keys) => byMatch.get(match(workload, keys, labels)) ?? []) : [];
+  };
+}
+
+/** Finds, of `objects`, the Services that a webhook configuration or an APIService names, and the workloads behind them. */
+export function serversAmong(objects: readonly KubeObject[]): (object: KubeObject) => KubeObject[] {
+  const byIdentity = groupBy(objects, identityOf);
+  const servicesOf = selectorsAmong(objects);
+  const pairs = objects
+    .filter((object) => groupKind(object) !== JOB)
+    .flatMap((workload) => servicesOf(workload).map((service) => ({ service, workload })));
+  const behind = groupBy(pairs, ({ service }) => service);
+  return (object) => {
+    const services = referencesOf(object).flatMap((named) => byIdentity.get(identityOf(named)) ?? []);
+    const workloads = services.flatMap((service) => behind.get(service) ?? []).map(({ workload }) => workload);
+    return [...new Set([...services, ...workloads])];
+  };
 }

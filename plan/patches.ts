@@ -2,6 +2,7 @@ import type { Patch } from "../config/patches";
 import { Failure } from "../errors/failure";
 import { nearest } from "../errors/wording";
 import { listAt, textAt, textsAt } from "../kube/fields";
+import { groupBy } from "../kube/grouping";
 import { isCustom, podSpecPath } from "../kube/kinds";
 import { identityOf, isKubeObject, type KubeObject, nameOf } from "../kube/object";
 import { problemIn } from "../sources/manifest";
@@ -23,17 +24,30 @@ export function applyPatches(
   patches: readonly Patch[],
   skipped: readonly KubeObject[] = [],
 ): KubeObject[] {
-  let patched = [...objects];
+  const targetsOf = targetsAmong(objects);
+  const skippedBy = targetsAmong(skipped);
+  // By the object as it was given, whose kind and names no patch changes. A deleted one leaves the map.
+  const patched = new Map(objects.map((object) => [object, object]));
   for (const [index, patch] of patches.entries()) {
     const setting = `${section}.patches[${index}]`;
+    const targets = targetsOf(patch).filter((given) => patched.has(given));
     // A patch for an object that the manifest has, but that is not installed, does nothing.
-    if (![...patched, ...skipped].some((object) => isTarget(patch, object))) throw unmatched(setting, patch, patched);
-    patched = patched.flatMap((object) => {
-      if (!isTarget(patch, object)) return object;
-      return asks(patch.patch, "delete") ? [] : patchObject(setting, object, patch);
-    });
+    if (targets.length + skippedBy(patch).length === 0) throw unmatched(setting, patch, [...patched.values()]);
+    for (const given of targets) {
+      if (asks(patch.patch, "delete")) patched.delete(given);
+      else patched.set(given, patchObject(setting, patched.get(given) ?? given, patch));
+    }
   }
-  return patched;
+  return [...patched.values()];
+}
+
+export function targetsAmong(objects: readonly KubeObject[]): (patch: Patch) => KubeObject[] {
+  const byKind = groupBy(objects, ({ kind }) => kind);
+  const byName = groupBy(objects, ({ metadata }) => metadata.name);
+  return (patch) => {
+    const { kind, name } = patch.target;
+    return ((name === undefined ? byKind.get(kind) : byName.get(name)) ?? []).filter((one) => isTarget(patch, one));
+  };
 }
 
 function patchObject(setting: string, object: KubeObject, { patch }: Patch): KubeObject {
@@ -59,9 +73,10 @@ export function requireFlags(
   after: readonly KubeObject[],
 ): void {
   const argsIn = (object: KubeObject): string[] => containersOf(object).flatMap((one) => textsAt(one, "args"));
+  const earlier = groupBy(before, identityOf);
   for (const patched of after.filter(podSpecPath)) {
     const dropped = needed.filter((flag) => !argsIn(patched).map(flagIn).includes(flag));
-    const given = before.filter((object) => identityOf(object) === identityOf(patched)).flatMap(argsIn);
+    const given = (earlier.get(identityOf(patched)) ?? []).flatMap(argsIn);
     const lost = given.filter((arg) => dropped.includes(flagIn(arg)));
     if (lost.length === 0) continue;
     throw new Failure(

@@ -9,6 +9,7 @@ import { neededAddons, type Settings } from "../config/settings";
 import { DEFAULT } from "../edges/names";
 import { allOrRefuse } from "../errors/failure";
 import { travelsWithCrds } from "../kube/crds";
+import { groupBy, onceEach } from "../kube/grouping";
 import type { Owner } from "../kube/marks";
 import type { KubeObject } from "../kube/object";
 import { loadSource, sourceOf } from "../sources/source";
@@ -154,12 +155,18 @@ export function partsOf({ addons, edges, issuers, sites }: Plan): Part[] {
 
 /** The add-ons whose manifests hold this object, such as an edge's class or an issuer. */
 export function addonsWith({ addons }: Plan, kind: string, name: string | undefined, namespace?: string): string[] {
-  const holds = ({ kind: own, metadata }: KubeObject): boolean =>
-    own === kind && metadata.name === name && (namespace === undefined || metadata.namespace === namespace);
-  return addons
-    .filter((addon) => PHASES.some((phase) => addon.objectsIn(phase).some(holds)))
-    .map((addon) => addon.name);
+  const holders = (objectsByName(addons).get(name) ?? []).filter(
+    ({ object }) => object.kind === kind && (namespace === undefined || object.metadata.namespace === namespace),
+  );
+  return [...new Set(holders.map(({ addon }) => addon))];
 }
+
+const objectsByName = onceEach((addons: readonly AddonPlan[]) =>
+  groupBy(
+    addons.flatMap((addon) => PHASES.flatMap(addon.objectsIn).map((object) => ({ addon: addon.name, object }))),
+    ({ object }): string | undefined => object.metadata.name,
+  ),
+);
 
 function needsOf({ addons }: Settings, entries: Entries): Needs {
   const { edges, issuers, sites } = entries;

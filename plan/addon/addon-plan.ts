@@ -9,6 +9,7 @@ import type { Settings } from "../../config/settings";
 import { Failure } from "../../errors/failure";
 import { travelsWithCrds } from "../../kube/crds";
 import { textAt } from "../../kube/fields";
+import { groupBy, onceEach } from "../../kube/grouping";
 import { API_SERVICE, CRD, crdFor, GATEWAY_API_GROUP, isCustom, podSpecPath } from "../../kube/kinds";
 import type { Owner } from "../../kube/marks";
 import { groupKind, type KubeObject, type Transform } from "../../kube/object";
@@ -24,7 +25,7 @@ import type { ChartSource } from "../chart/record";
 import type { RevisedRelease } from "../chart/revision";
 import { identityTransform } from "../identity/workload-identity";
 import { settleObjects, withNamespaces } from "../namespaces";
-import { applyPatches, isTarget, requireFlags } from "../patches";
+import { applyPatches, requireFlags, targetsAmong } from "../patches";
 import { otherForms } from "../scopes";
 import { customImagesOf, customPodsOf, type PlacedPods, type PlacingContext } from "./custom-pods";
 import { usualPhaseOf } from "./phases";
@@ -103,8 +104,8 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
   const objects = settings.existing ? [] : customise(name, given, [...hooks, ...chartHooks], settings, stack);
   if (chart) refuseUnfitChart(name, given, stack.crds);
   const crds = objects.filter(travelsWithCrds);
-  const phaseOf = (object: KubeObject): Phase => builtIn?.phaseOf?.(object) ?? usualPhaseOf(object, crds);
-  const givenCrds = given.filter(travelsWithCrds);
+  const byPhase = groupBy(objects, (object): Phase => builtIn?.phaseOf?.(object) ?? usualPhaseOf(object, crds));
+  const crdsFor = targetsAmong(given.filter(travelsWithCrds));
   const { imageRegistry } = stack.settings;
   const placing: PlacingContext = { addon: name, settings, placement, crds: stack.crds };
   refuseBadPodsOf(objects, placing);
@@ -136,16 +137,16 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
     awaitsKindOf: (object) => Boolean(settings.dependsOn?.length) && isCustom(object) && !crdFor(object, stack.crds),
     otherFormOf: otherForms(manifest, namespace, stack.crds),
     formerly: settings.formerly ?? [],
-    crdPatches: settings.patches?.filter((patch) => givenCrds.some((crd) => isTarget(patch, crd))) ?? [],
+    crdPatches: settings.patches?.filter((patch) => crdsFor(patch).length > 0) ?? [],
     mode: settings.existing ? "existing" : "installed",
     existingObjects: settings.existing ? given : [],
-    objectsIn: (phase) => objects.filter((object) => phaseOf(object) === phase),
-    finish: (object) => {
+    objectsIn: (phase) => byPhase.get(phase) ?? [],
+    finish: onceEach((object: KubeObject) => {
       if (travelsWithCrds(object)) return markCrd(object, source);
       const adjusted = builtIn?.adjust?.(object, stack.needs) ?? object;
       const ours = claim(leaveWaitingToChecks(fit(adjusted)), stack.owner, name);
       return settings.adopt ? forceConflicts(ours) : ours;
-    },
+    }),
     warnings: [
       ...builtInWarnings(name, settings.existing ? undefined : source.version),
       ...(settings.existing ? [] : manifest.flatMap(({ warnings }) => warnings ?? [])),

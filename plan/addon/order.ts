@@ -5,7 +5,8 @@ import { BUILT_INS, watchesGatewayApi } from "../../addons/table";
 import { Failure } from "../../errors/failure";
 import { travelsWithCrds } from "../../kube/crds";
 import { textAt } from "../../kube/fields";
-import { crdFor, GATEWAY_API_GROUP } from "../../kube/kinds";
+import { groupBy } from "../../kube/grouping";
+import { crdFor, GATEWAY_API_GROUP, kindDefinedBy } from "../../kube/kinds";
 import { groupKind, type KubeObject, nameOf } from "../../kube/object";
 import type { AddonPlan } from "./addon-plan";
 
@@ -26,14 +27,26 @@ export function servedBy(addon: AddonPlan): (object: KubeObject) => boolean {
   return (object) => groupKind(object) === admitted || crdFor(object, crds) !== undefined;
 }
 
+/** By kind, the add-ons that have its CRD or its webhook. */
+type Servers = ReadonlyMap<string | undefined, readonly { readonly name: string }[]>;
+
+function serversIn(addons: readonly AddonPlan[]): Servers {
+  const served = addons.flatMap((addon) =>
+    [BUILT_INS.get(addon.name)?.admits, ...crdsOf(addon).map(kindDefinedBy)].map((kind) => ({
+      name: addon.name,
+      kind,
+    })),
+  );
+  return groupBy(served, ({ kind }) => kind);
+}
+
 /** An object needs the add-on that has its CRD or its webhook, whether or not `dependsOn` says so. */
-function waitsOf(addon: AddonPlan, all: readonly AddonPlan[]): Waits {
+function waitsOf(addon: AddonPlan, servers: Servers): Waits {
   const own = crdsOf(addon);
-  const objects = PHASES.flatMap(addon.objectsIn).filter((object) => !crdFor(object, own));
   const waits = new Map<string, string>();
-  for (const other of all.filter((other) => other !== addon)) {
-    const served = objects.find(servedBy(other));
-    if (served) waits.set(other.name, `it has ${nameOf(served)}`);
+  for (const object of PHASES.flatMap(addon.objectsIn).filter((one) => !crdFor(one, own))) {
+    for (const { name } of servers.get(groupKind(object)) ?? [])
+      if (name !== addon.name && !waits.has(name)) waits.set(name, `it has ${nameOf(object)}`);
   }
   for (const name of addon.dependsOn) waits.set(name, `addons.${addon.name}.dependsOn says so`);
   return waits;
@@ -42,15 +55,18 @@ function waitsOf(addon: AddonPlan, all: readonly AddonPlan[]): Waits {
 /** Sorts the add-ons, and completes their `dependsOn`. cert-manager's pods need only the CRDs of `gatewayApiFrom`. */
 export function inOrder(addons: readonly AddonPlan[], gatewayApiFrom: string | undefined): AddonPlan[] {
   const ordered = new Map<string, AddonPlan>();
+  const servers = serversIn(addons);
+  const listed = new Map(addons.map((addon, index) => [addon.name, { addon, index }]));
   const visit = (addon: AddonPlan, path: readonly { name: string; words: string }[]): void => {
     if (ordered.has(addon.name)) return;
     const start = path.findIndex(({ name }) => name === addon.name);
     if (start >= 0) throw cycle(path.slice(start).map(({ words }) => words));
-    const waits = waitsOf(addon, addons);
+    const waits = waitsOf(addon, servers);
     const forCrds = watchesGatewayApi(addon.name) && gatewayApiFrom !== addon.name ? gatewayApiFrom : undefined;
-    for (const other of addons) {
-      const why = waits.get(other.name) ?? (other.name === forCrds ? "it needs the Gateway API's CRDs" : undefined);
-      if (why) visit(other, [...path, { name: addon.name, words: `${addon.name} waits for ${other.name}: ${why}` }]);
+    const awaited = [...waits.keys(), forCrds ?? []].flat().flatMap((name) => listed.get(name) ?? []);
+    for (const { addon: other } of awaited.sort((a, b) => a.index - b.index)) {
+      const why = waits.get(other.name) ?? "it needs the Gateway API's CRDs";
+      visit(other, [...path, { name: addon.name, words: `${addon.name} waits for ${other.name}: ${why}` }]);
     }
     ordered.set(addon.name, { ...addon, dependsOn: [...waits.keys()] });
   };

@@ -3,6 +3,8 @@
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { insideSandbox, rerunInSandbox, runScript } from "../sandbox";
+import { growth } from "./growth/growth";
+import { STACKS } from "./growth/stacks";
 import { hosts } from "./hosts";
 import { https } from "./https";
 import { install } from "./install";
@@ -13,7 +15,7 @@ import { preflight } from "./preflight";
 import { sites } from "./sites";
 import { workloads } from "./workloads";
 
-const BENCHMARKS = { install, https, objects, preflight, hosts, sites, workloads };
+const BENCHMARKS = { install, https, objects, preflight, hosts, sites, workloads, growth };
 
 const TARGETS = {
   firstUp: 0.5,
@@ -26,6 +28,7 @@ const TARGETS = {
   preflightTime: 10,
   gateTime: 2,
   sitesTime: 4,
+  ...Object.fromEntries(Object.keys(STACKS).map((name) => [`${name}Growth`, 12])),
 };
 
 function options() {
