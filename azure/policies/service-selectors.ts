@@ -3,6 +3,7 @@ import { digestOf } from "../../kube/digest";
 import { type Fields, fieldsAt, mergeAt, textAt } from "../../kube/fields";
 import { podSpecPath } from "../../kube/kinds";
 import { groupKind, type KubeObject } from "../../kube/object";
+import { selectorsAmong } from "../../kube/references";
 import { isSafeguarded, type Policies } from "./policies";
 
 /** The Services that share a namespace and a selector. The first of each group is the one that keeps its selector. */
@@ -19,14 +20,14 @@ export function servicesAlike(objects: readonly KubeObject[], policies: Policies
 
 /** Services whose pods are not among `objects`, such as an operator's, stay as they are. */
 export function withUniqueSelectors(objects: readonly KubeObject[], policies: Policies): readonly KubeObject[] {
-  const later = servicesAlike(objects, policies)
-    .flatMap((group) => group.slice(1))
-    .filter((service) => objects.some((object) => selects(service, object)));
+  const servicesOf = selectorsAmong(servicesAlike(objects, policies).flatMap((group) => group.slice(1)));
+  const later = new Set(objects.flatMap(servicesOf));
   return objects.map((object) => {
-    if (later.includes(object)) return mergeAt(object, ["spec", "selector"], labelOf(object));
-    return later
-      .filter((service) => selects(service, object))
-      .reduce((workload, service) => mergeAt(workload, labelsPath(workload) ?? [], labelOf(service)), object);
+    if (later.has(object)) return mergeAt(object, ["spec", "selector"], labelOf(object));
+    return servicesOf(object).reduce(
+      (workload, service) => mergeAt(workload, labelsPath(workload) ?? [], labelOf(service)),
+      object,
+    );
   });
 }
 
@@ -49,10 +50,4 @@ function selectorOf(service: KubeObject): Fields {
 function labelsPath(workload: KubeObject): string[] | undefined {
   const path = podSpecPath(workload);
   return path && [...path.slice(0, -1), "metadata", "labels"];
-}
-
-function selects(service: KubeObject, workload: KubeObject): boolean {
-  const path = labelsPath(workload);
-  if (!path || workload.metadata.namespace !== service.metadata.namespace) return false;
-  return Object.entries(selectorOf(service)).every(([key, value]) => textAt(workload, ...path, key) === value);
 }

@@ -1,4 +1,5 @@
 /** Reads many named objects in few requests. */
+import { groupBy } from "../../kube/grouping";
 import { CRD } from "../../kube/kinds";
 import { groupKind, type KubeObject, type ObjectRef } from "../../kube/object";
 import { FORBIDDEN, ifAllowed } from "./api-error";
@@ -12,11 +13,7 @@ const NEVER_LISTED = ["Secret", CRD];
 
 /** In the order of `refs`, with undefined for an absent one. */
 export async function getAll(client: ClusterReader, refs: readonly ObjectRef[]): Promise<(KubeObject | undefined)[]> {
-  const byKind = new Map<string, ObjectRef[]>();
-  for (const ref of refs) {
-    const key = `${ref.apiVersion} ${ref.kind}`;
-    if (!byKind.get(key)?.push(ref)) byKind.set(key, [ref]);
-  }
+  const byKind = groupBy(refs, ({ apiVersion, kind }) => `${apiVersion} ${kind}`);
   const found = new Map((await Promise.all([...byKind.values()].map((alike) => getAlike(client, alike)))).flat());
   return refs.map((ref) => found.get(ref));
 }

@@ -10,7 +10,7 @@ import { listAt, textAt } from "../../kube/fields";
 import { podSpecPath } from "../../kube/kinds";
 import { KEPT_ANNOTATION, OWNER_ANNOTATION } from "../../kube/marks";
 import { annotationOf, identityOf, type KubeObject, nameOf, type ObjectRef } from "../../kube/object";
-import { hasSelector, referencesOf, selects } from "../../kube/references";
+import { hasSelector, referencesOf, selectorsAmong, selects } from "../../kube/references";
 import type { EdgePlan } from "../../plan/edge/edge-plan";
 import type { Plan } from "../../plan/stack";
 import { FORBIDDEN, ifAllowed } from "../api/api-error";
@@ -28,6 +28,8 @@ interface Need {
 interface Run {
   readonly client: ClusterReader;
   readonly planned: ReadonlyMap<string, KubeObject>;
+  /** The planned Services that lead to a planned workload. */
+  readonly served: ReadonlySet<KubeObject>;
   /** Whether this run deletes a live object. */
   isDeleted(object: KubeObject): boolean;
 }
@@ -45,6 +47,7 @@ export async function inspectDeletions(
   const run: Run = {
     client,
     planned: new Map(objects.map((object) => [identityOf(object), object])),
+    served: new Set(objects.flatMap(selectorsAmong(objects))),
     isDeleted: (object) => isLeaving(object) && annotationOf(object, KEPT_ANNOTATION) === undefined,
   };
   const lost = await ifAllowed(findLosses(run, plan));
@@ -152,7 +155,8 @@ function workloadLister(client: ClusterReader): WorkloadLister {
 /** The workloads behind a Service or a class, if this run deletes them all and plans none in their place. */
 async function lostWorkloads(run: Run, object: KubeObject, workloadsIn: WorkloadLister): Promise<KubeObject[]> {
   const serves = servingTest(object);
-  if (!serves || [...run.planned.values()].some((other) => podSpecPath(other) && serves(other))) return [];
+  if (!serves || run.served.has(object)) return [];
+  if ([...run.planned.values()].some((other) => podSpecPath(other) && serves(other))) return [];
   const live = (await workloadsIn(object.metadata.namespace)).filter(serves);
   return live.every(run.isDeleted) ? live : [];
 }

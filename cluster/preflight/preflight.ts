@@ -9,7 +9,7 @@ import { type Part, type Plan, partsOf } from "../../plan/stack";
 import { FORBIDDEN, ifAllowed } from "../api/api-error";
 import type { ClusterReader } from "../api/client";
 import { clusterIdOf } from "../api/identity";
-import { readPairs } from "../objects/drift/pairs";
+import { type Pair, readPairs } from "../objects/drift/pairs";
 import { needsApplying, type StackDrift, stackDriftOf } from "../objects/drift/stack-drift";
 import type { ReadOnlySession } from "../wait/session";
 import { inspectBought } from "./bought-certificates";
@@ -145,7 +145,18 @@ async function inspectParts(
   plan: Plan,
   parts: readonly Part[],
 ): Promise<{ inspected: InspectedPart[]; writes: Writes; admission: Findings; rights: LackOfRights | undefined }> {
-  const inspected = await Promise.all(parts.map((part) => inspectPart(client, part)));
+  // Parts share namespaces, so each would list the others' objects too.
+  const pairs = await readPairs(
+    client,
+    parts.flatMap(({ objects }) => objects),
+  );
+  const live = new Map(pairs.map((pair) => [pair.wanted, pair.live]));
+  const inspected = parts.map((part) =>
+    inspectPart(
+      part,
+      part.objects.map((wanted) => ({ wanted, live: live.get(wanted) })),
+    ),
+  );
   const [writes, admission] = await Promise.all([
     inspectWrites(client, inspected),
     inspectPolicies(client, plan, inspected),
@@ -161,12 +172,12 @@ interface InspectedPart extends PartPairs {
   readonly findings: Findings;
 }
 
-async function inspectPart(client: ClusterReader, part: Part): Promise<InspectedPart> {
-  const { name, objects, adopt } = part;
-  const pairs = await readPairs(client, objects);
+function inspectPart(part: Part, pairs: readonly Pair[]): InspectedPart {
+  const { name, adopt } = part;
   const crdPairs = pairs.filter(({ wanted }) => travelsWithCrds(wanted));
   const crds = decideCrds(name, crdPairs, adopt);
-  const applied = crdPairs.filter(({ wanted }) => crds.apply.includes(wanted));
+  const due = new Set(crds.apply);
+  const applied = crdPairs.filter(({ wanted }) => due.has(wanted));
   const refusals = [...(adopt ? judgeSelectors(pairs) : []), ...judgeNamespaceChanges(part, pairs), ...crds.refusals];
   return {
     part,

@@ -2,6 +2,7 @@
 
 import { CANARY_TOKEN } from "../../edges/canary";
 import { type Fields, fieldsAt, listAt, textAt, valueAt } from "../../kube/fields";
+import { groupBy, onceEach } from "../../kube/grouping";
 import type { Change } from "../changes";
 import { code, codeList, fieldLine } from "../markdown";
 import { PULUMI_SECRET } from "../secrets";
@@ -11,13 +12,8 @@ const WORKLOADS = ["Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "Rep
 export function lostBackends(change: Change, all: readonly Change[]): string[] {
   // The canary's ports change with the hosts, and only our own checks send it requests.
   if (textAt(change.before, "metadata", "name")?.startsWith(CANARY_TOKEN)) return [];
-  const namespace = (inputs: Fields): unknown => valueAt(inputs, "metadata", "namespace");
-  const sameNamespace = (): Change[] =>
-    all.filter(
-      ({ action, before, after }) => namespace(action === "delete" ? before : after) === namespace(change.before),
-    );
-  if (change.type === "Service") return serviceLosses(change, sameNamespace);
-  return [...scaledToZero(change), ...(WORKLOADS.includes(change.type) ? workloadLosses(change, sameNamespace) : [])];
+  if (change.type === "Service") return serviceLosses(change, all);
+  return [...scaledToZero(change), ...(WORKLOADS.includes(change.type) ? workloadLosses(change, all) : [])];
 }
 
 /** Looks at every kind, because EnvoyProxy and many operators' resources also have a `replicas` field. */
@@ -38,7 +34,7 @@ function nodePortsOf(service: Fields): string[] {
   );
 }
 
-function serviceLosses(change: Change, sameNamespace: () => Change[]): string[] {
+function serviceLosses(change: Change, all: readonly Change[]): string[] {
   const { action, label, before, after, fields } = change;
   const type = textAt(before, "spec", "type");
   if (action !== "update") {
@@ -54,7 +50,7 @@ function serviceLosses(change: Change, sameNamespace: () => Change[]): string[] 
     ({ path }) =>
       (path === "spec.type" &&
         (losesNodePorts || (type !== "LoadBalancer" && textAt(after, "spec", "type") === "ExternalName"))) ||
-      (path.startsWith("spec.selector") && losesItsPods(change, sameNamespace())),
+      (path.startsWith("spec.selector") && losesItsPods(change, all)),
   );
   return [
     ...(lost.length > 0 ? [`**Port removed:** ${codeList(lost, 5)} from ${code(label)}`] : []),
@@ -74,13 +70,13 @@ function podLabels(workload: Fields): Fields {
 }
 
 /** Whether a new selector matches no pods. A release that changes a selector relabels its pods in the same preview. */
-function losesItsPods({ before, after }: Change, sameNamespace: readonly Change[]): boolean {
+function losesItsPods({ before, after }: Change, all: readonly Change[]): boolean {
   const [was, is] = [fieldsAt(before, "spec", "selector"), fieldsAt(after, "spec", "selector")];
   if (Object.keys(was).length === 0 || selects(is, was)) return false;
-  return !sameNamespace.some((other) => selects(is, podLabels(other.after)));
+  return !hasPods(before, is, all);
 }
 
-function workloadLosses({ action, label, before }: Change, sameNamespace: () => Change[]): string[] {
+function workloadLosses({ action, label, before }: Change, all: readonly Change[]): string[] {
   if (action === "update" || valueAt(before, "spec", "replicas") === 0) return [];
   const containers = valueAt(before, "spec", "template", "spec", "containers");
   const listens = containers === PULUMI_SECRET || listAt(containers).some((one) => listAt(one, "ports").length > 0);
@@ -88,11 +84,37 @@ function workloadLosses({ action, label, before }: Change, sameNamespace: () => 
   // With a fixed name, the old pods are deleted before the new ones start.
   if (action === "replace") return [`**Workload replaced:** ${code(label)} is down until its new pods are ready`];
   const selector = fieldsAt(before, "spec", "selector", "matchLabels");
-  const isAccountedFor = sameNamespace().some((other) => {
-    const [was, is] = [fieldsAt(other.before, "spec", "selector"), fieldsAt(other.after, "spec", "selector")];
-    const serviceMovesOn =
-      other.type === "Service" && selects(was, podLabels(before)) && !selects(is, podLabels(before));
-    return serviceMovesOn || selects(selector, podLabels(other.after));
-  });
+  const serviceMovesOn = labelKeys(before, podLabels(before))
+    .flatMap((key) => byLabel(all).services.get(key) ?? [])
+    .some((other) => {
+      const [was, is] = [fieldsAt(other.before, "spec", "selector"), fieldsAt(other.after, "spec", "selector")];
+      return selects(was, podLabels(before)) && !selects(is, podLabels(before));
+    });
+  const isAccountedFor = serviceMovesOn || hasPods(before, selector, all);
   return isAccountedFor ? [] : [`**Workload removed:** ${code(label)}, whose pods listen on ports`];
 }
+
+/** Whether the selector matches the pods of a workload that this preview writes, in the namespace of `object`. */
+function hasPods(object: Fields, selector: Fields, all: readonly Change[]): boolean {
+  const [fewest = []] = labelKeys(object, selector)
+    .map((key) => byLabel(all).pods.get(key) ?? [])
+    .sort((a, b) => a.length - b.length);
+  return fewest.some(({ labels }) => selects(selector, labels));
+}
+
+function labelKeys(object: Fields, labels: Fields): string[] {
+  return Object.entries(labels).map((label) => JSON.stringify([valueAt(object, "metadata", "namespace"), label]));
+}
+
+/** Pods under each label that they will have, and Services under the rarest one that they selected. */
+const byLabel = onceEach((all: readonly Change[]) => {
+  const labelled = all.flatMap(({ after }) =>
+    labelKeys(after, podLabels(after)).map((key) => ({ key, labels: podLabels(after) })),
+  );
+  const services = all.filter(({ type }) => type === "Service");
+  const keysOf = ({ before }: Change): string[] => labelKeys(before, fieldsAt(before, "spec", "selector"));
+  const uses = groupBy(services.flatMap(keysOf), String);
+  const rarestOf = (service: Change): string | undefined =>
+    keysOf(service).sort((a, b) => (uses.get(a)?.length ?? 0) - (uses.get(b)?.length ?? 0))[0];
+  return { pods: groupBy(labelled, ({ key }) => key), services: groupBy(services, rarestOf) };
+});

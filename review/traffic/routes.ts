@@ -2,6 +2,7 @@
 
 import { CANARY_PATH } from "../../edges/canary";
 import { listAt, textsAt } from "../../kube/fields";
+import { groupBy } from "../../kube/grouping";
 import type { Change } from "../changes";
 import { code, codeList } from "../markdown";
 import { PULUMI_SECRET } from "../secrets";
@@ -26,20 +27,28 @@ export function lostRoutes(changes: readonly Change[]): string[] {
     );
     return [{ change, before, after }];
   });
-  const staying = routes.flatMap(({ after }) => after);
-  const gained = routes.flatMap((route) => gainedBy(route).map((served) => ({ route, served })));
+  const staying = byHost(routes.flatMap(({ after }) => after.map((served) => ({ served }))));
+  const gained = byHost(routes.flatMap((route) => gainedBy(route).map((served) => ({ route, served }))));
   return routes.flatMap((route) => {
     const lost = route.before
       .filter((was) => !route.after.some((is) => onSameParent(is.parent, was.parent) && covers(is, was)))
-      .filter((was) => !staying.some((is) => isOn(is.parent, was.parent) && covers(is, was)))
+      .filter((was) => !staying(was).some(({ served: is }) => isOn(is.parent, was.parent) && covers(is, was)))
       // Another route may take the path over, even on another parent. But a redirect there is only the one from HTTP to
       // HTTPS, and does not replace a backend.
       .filter(
         (was) =>
-          !gained.some((is) => is.route !== route && covers(is.served, was) && (is.served.backends || !was.backends)),
+          !gained(was).some(
+            (is) => is.route !== route && covers(is.served, was) && (is.served.backends || !was.backends),
+          ),
       );
     return [...lossLines(route, lost), ...lostTls(route, routes)];
   });
+}
+
+/** Finds those that may cover a host: the ones for that host, and all wildcards. */
+function byHost<T extends { readonly served: Served }>(all: readonly T[]): (was: Served) => T[] {
+  const groups = groupBy(all, ({ served }) => (served.host.startsWith("*") ? "*" : served.host));
+  return ({ host }) => [...(groups.get(host) ?? []), ...(groups.get("*") ?? [])];
 }
 
 function gainedBy({ before, after }: RouteChange): Served[] {

@@ -6,6 +6,7 @@ import { viewsOf } from "../../../kube/views";
 import { FORBIDDEN, ifAllowed } from "../../api/api-error";
 import type { ClusterReader } from "../../api/client";
 import { getAll } from "../../api/get-all";
+import { sharingReads } from "../../api/shared-reads";
 import { isAtZero } from "./drift";
 
 /** An object as we apply it, and what the cluster has under its name. */
@@ -16,10 +17,11 @@ export interface Pair {
 
 export async function readPairs(client: ClusterReader, objects: readonly KubeObject[]): Promise<Pair[]> {
   const found = await getAll(client, objects.map(refTo));
+  const sharing = sharingReads(client, Infinity, Date.now);
   return Promise.all(
     objects.map(async (wanted, index) => {
       const live = found[index];
-      return { wanted, live: live && isAtZero(live) ? await withAutoscaler(client, live) : live };
+      return { wanted, live: live && isAtZero(live) ? await withAutoscaler(sharing, live) : live };
     }),
   );
 }

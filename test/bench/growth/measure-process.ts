@@ -72,13 +72,13 @@ function register(config) {
   });
 }
 
-/** Every object changes, and every tenth is removed. */
+/** Every object changes, and every seventh is removed. */
 function previewOf(applied) {
   const steps = applied.map(({ type, name, inputs }, index) => {
     const state = (fields) => ({ custom: true, parent: `${ADDON}::${name.split("/")[0]}`, inputs: fields });
     const changed = { ...inputs, metadata: { ...inputs.metadata, labels: { changed: "yes" } } };
     const step = { urn: `${ADDON}$${type}::${name}`, oldState: state(inputs) };
-    return index % 10 === 0 ? { ...step, op: "delete" } : { ...step, op: "update", newState: state(changed) };
+    return index % 7 === 0 ? { ...step, op: "delete" } : { ...step, op: "update", newState: state(changed) };
   });
   return JSON.stringify({ steps });
 }

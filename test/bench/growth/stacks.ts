@@ -18,7 +18,9 @@ function edgeAddons(folder: string) {
 function app(index: number, prefix = "app") {
   const name = `${prefix}-${index}`;
   const kind = index % 10 === 1 ? "StatefulSet" : "Deployment";
-  const containers = [{ name: "main", image: "app:1", envFrom: [{ configMapRef: { name } }] }];
+  const containers = [
+    { name: "main", image: "app:1", ports: [{ containerPort: 80 }], envFrom: [{ configMapRef: { name } }] },
+  ];
   const service = { name, namespace: "apps" };
   return [
     object("v1", "ServiceAccount", name),
