@@ -2,7 +2,7 @@
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { visit } from "../demo/visitor";
 import { SYSTEM_NODE } from "../sandbox";
 
@@ -55,7 +55,7 @@ export function startUp(stack, { args = [], ...options } = {}) {
   let ended = false;
   const done = stack.up(args, { ...options, onOutput: (text) => (output += text) }).finally(() => (ended = true));
   async function says(pattern) {
-    await expect.poll(() => ended || pattern.test(phasesOf(output).update), { timeout: 240_000 }).toBe(true);
+    await vi.waitUntil(() => ended || pattern.test(phasesOf(output).update), { timeout: 240_000 });
     expect(phasesOf(output).update, output).toMatch(pattern);
   }
   return { done, says, hasEnded: () => ended };

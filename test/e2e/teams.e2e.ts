@@ -3,7 +3,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { load } from "js-yaml";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { parsePreview } from "../../review/preview";
 import { reviewOf } from "../../review/review";
 import { visit } from "../demo/visitor";
@@ -77,9 +77,7 @@ describe.skipIf(!hasReleases)("hosts that teams own", () => {
           (found) => found?.status?.addresses?.[0]?.value,
           () => undefined,
         );
-      await expect
-        .poll(async () => run.hasEnded() || (await read()), { timeout: 400_000, interval: 2000 })
-        .toBeTruthy();
+      await vi.waitUntil(async () => run.hasEnded() || (await read()), { timeout: 400_000, interval: 2000 });
       address = await read();
       point(sandbox, [host], address);
     }
