@@ -1,8 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
 import { Failure } from "../errors/failure";
+import { hideOutputsOnError } from "./progress-table";
 
 /** Pulumi prints a stack trace for every error but a RunError. */
 export async function withPlainErrors<T>(work: () => Promise<T>): Promise<T> {
+  hideOutputsOnError();
   try {
     return await work();
   } catch (error) {
@@ -11,6 +13,7 @@ export async function withPlainErrors<T>(work: () => Promise<T>): Promise<T> {
 }
 
 export function plainError({ message }: Failure): Error {
+  hideOutputsOnError();
   // Pulumi inspects any error that has a stack, and Node 20 loops on the SDK's frames until memory runs out.
   return Object.assign(new pulumi.RunError(message), { stack: undefined });
 }

@@ -4,6 +4,7 @@ import type { Assignment, Task } from "../cluster/tasks/table";
 import { toVariables } from "../cluster/tasks/variables";
 import { digestOf } from "../kube/digest";
 import type { Cluster } from "./cluster";
+import { showWaitsOf } from "./wait-display";
 
 export const RUNNER = ["node", "-e", "require('cluster-addons/runner')"];
 
@@ -72,10 +73,13 @@ export function runnerInputs(args: AssignmentArgs & { cluster: Connected }): Com
   const assignment = pulumi
     .output<Task>(args.task)
     .apply((task): Assignment => ({ context: cluster.context, timeoutSeconds, task, onCreate }));
+  const environment = assignment.apply((value) => toVariables(JSON.stringify(value)));
+  const stdin = cluster.kubeconfig ?? "";
+  showWaitsOf(environment, stdin);
   return {
     interpreter: RUNNER,
-    environment: assignment.apply((value) => toVariables(JSON.stringify(value))),
-    stdin: cluster.kubeconfig ?? "",
+    environment,
+    stdin,
     logging: "stderr",
     addPreviousOutputInEnv: false,
   };

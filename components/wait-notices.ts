@@ -1,5 +1,5 @@
 /** What a person at a terminal is told of the open waits, and when. Rows can only be added, so each notice repeats them all. */
-import type { OpenWait } from "../cluster/wait/board";
+import type { OpenWait } from "../cluster/wait/wait";
 
 /** With Pulumi's own margin, a row then fits a terminal of 80 columns. */
 const WIDTH = 70;
@@ -29,7 +29,7 @@ export class WaitNotices {
       : // A detail may hold a count or a time, so it is repeated ever less often.
         differsIn("detail") && gap >= Math.max(SHORTEST_DETAIL_GAP_MS, Math.min(...waits.map(ageOf)) / 4);
     if (!isDue) return [];
-    const rows = waits.length > 0 ? [`── ${time} ──`, ...describe(waits)] : [`── ${time} ── That wait is over.`];
+    const rows = waits.length > 0 ? [`── ${time} ──`, ...describe(waits)] : [`── ${time} ── That wait has ended.`];
     this.last = { waits, at: now, rows: rows.length };
     return rows;
   }

@@ -96,7 +96,7 @@ export async function serveSites(session: Session, sites: readonly ServedSite[])
     return ready;
   };
   const serve = async (site: ServedSite): Promise<[string, Outcome]> => {
-    const own = wait.fork((line) => wait.report(`${site.part}: ${line}`), sites.length * SLEEP_MS_PER_SITE);
+    const own = wait.fork((line) => wait.report(`${site.part}: ${line}`), sites.length * SLEEP_MS_PER_SITE, site.part);
     wakeWhenStalled(own);
     return [site.part, await serveSite({ ...shared, wait: own }, site, awaitOnce)];
   };

@@ -6,18 +6,27 @@ import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, wri
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
+import { messageOf } from "../../errors/failure";
 import { digestOf } from "../../kube/digest";
+import type { Clock, OpenWait } from "./wait";
 
-const openWaitSchema = z.object({ subject: z.string(), detail: z.string(), remedy: z.string().optional() });
+const LONGEST_HANDOVER_MS = 3000;
+const HANDOVER_SLEEP_MS = 50;
 
-/** A wait that has not ended, and what it saw last. */
-export type OpenWait = z.output<typeof openWaitSchema>;
+interface Posting {
+  readonly waits: readonly OpenWait[];
+  /** The Command is about to fail, and waits until the program has closed the board. */
+  readonly failing?: boolean;
+}
 
-/** The open waits of one Command. */
+const postingSchema: z.ZodType<Posting> = z.object({
+  waits: z.array(z.object({ subject: z.string(), detail: z.string(), remedy: z.string().optional() })),
+  failing: z.boolean().optional(),
+});
+
+/** The file of one Command. It exists only while a program shows its waits. */
 export class Board {
-  private readonly path: string;
-  private readonly waits = new Map<unknown, OpenWait>();
-  private posted = "[]";
+  readonly path: string;
 
   /** The kubeconfig is part of the name, so that runs against two clusters never share a file. */
   constructor(
@@ -32,25 +41,21 @@ export class Board {
   open(): void {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     if (!this.isPrivate()) throw new Error(`${this.folder} is not a private folder of this user`);
-    this.write("[]");
+    this.write({ waits: [] });
   }
 
-  /** Whether a program reads this board. */
   isOpen(): boolean {
     return existsSync(this.path) && this.isPrivate();
   }
 
-  /** Records what the wait `id` sees. Undefined means that it has ended. */
-  post(id: unknown, wait: OpenWait | undefined): void {
-    if (wait) this.waits.set(id, wait);
-    else this.waits.delete(id);
-    const text = JSON.stringify([...this.waits.values()]);
-    if (text !== this.posted && this.isOpen()) this.write(text);
-    this.posted = text;
+  write(posting: Posting): void {
+    const draft = `${this.path}.${process.pid}`;
+    writeFileSync(draft, JSON.stringify(posting));
+    renameSync(draft, this.path);
   }
 
-  read(): OpenWait[] {
-    return this.isOpen() ? z.array(openWaitSchema).parse(JSON.parse(readFileSync(this.path, "utf8"))) : [];
+  read(): Posting {
+    return this.isOpen() ? postingSchema.parse(JSON.parse(readFileSync(this.path, "utf8"))) : { waits: [] };
   }
 
   close(): void {
@@ -60,13 +65,45 @@ export class Board {
   /** A wait's detail may quote a pod's log. */
   private isPrivate(): boolean {
     const folder = lstatSync(this.folder);
-    const uid = process.getuid?.();
-    return folder.isDirectory() && (uid === undefined || (folder.uid === uid && (folder.mode & 0o077) === 0));
+    return folder.isDirectory() && folder.uid === process.getuid?.() && (folder.mode & 0o077) === 0;
+  }
+}
+
+/** The runner's side of a board. */
+export class BoardWriter {
+  private readonly waits = new Map<symbol, OpenWait>();
+  private hasStopped = false;
+
+  constructor(
+    private readonly board: Board,
+    private readonly report: (line: string) => void,
+  ) {}
+
+  /** Records what the wait `id` sees. Undefined means that it has ended. */
+  post(id: symbol, wait: OpenWait | undefined): void {
+    if (JSON.stringify(wait) === JSON.stringify(this.waits.get(id))) return;
+    if (wait) this.waits.set(id, wait);
+    else this.waits.delete(id);
+    this.write({ waits: [...this.waits.values()] });
   }
 
-  private write(text: string): void {
-    const draft = `${this.path}.${process.pid}`;
-    writeFileSync(draft, text);
-    renameSync(draft, this.path);
+  /** Pulumi stops the program as soon as a Command has failed, so the program is told first. */
+  async announceFailure(clock: Clock): Promise<void> {
+    this.write({ waits: [], failing: true });
+    if (this.hasStopped) return;
+    // Waits that still run beside the failed one must not write over this.
+    this.hasStopped = true;
+    const deadline = clock.now() + LONGEST_HANDOVER_MS;
+    while (this.board.isOpen() && clock.now() < deadline) await clock.sleep(HANDOVER_SLEEP_MS);
+  }
+
+  /** A fault of the display must not fail the task. */
+  private write(posting: Posting): void {
+    try {
+      if (!this.hasStopped && this.board.isOpen()) this.board.write(posting);
+    } catch (error) {
+      this.hasStopped = true;
+      this.report(`The terminal cannot be told what this step waits for: ${messageOf(error)}`);
+    }
   }
 }

@@ -15,12 +15,23 @@ const TIMER_SLACK_MS = 50;
 const FAIR_TIME_MS = 5000;
 const DEFAULT_REMEDY = "deal with the cause above and run pulumi up again. If it is only slow, raise timeoutSeconds.";
 
+/** A wait that has not ended, and what it saw last. */
+export interface OpenWait {
+  readonly subject: string;
+  readonly detail: string;
+  readonly remedy?: string;
+}
+
+/** `id` tells one wait from those beside it. Undefined means that the wait has ended. */
+type Watcher = (id: symbol, wait: OpenWait | undefined) => void;
+
 /** The one poll loop. All that a check waits for shares one deadline. */
 export class Wait {
   private start: number;
   private shortestSleepMs = SHORTEST_SLEEP_MS;
   private lastOutage = -Infinity;
   private stall: { afterMs: number; act(verdict: Waiting): Promise<void> } | undefined;
+  private watcher: Watcher | undefined;
 
   constructor(
     private readonly clock: Clock,
@@ -30,9 +41,14 @@ export class Wait {
     this.start = clock.now();
   }
 
-  /** A wait with the same deadline, to run beside others. The more there are, the longer each should sleep at least. */
-  fork(report: (line: string) => void, shortestSleepMs: number): Wait {
+  /**
+   * A wait with the same deadline, to run beside others. The more there are, the longer each should sleep at least.
+   * `part` tells its subjects from theirs, for the watcher.
+   */
+  fork(report: (line: string) => void, shortestSleepMs: number, part?: string): Wait {
     const fork = new Wait(this.clock, this.timeoutSeconds, report);
+    fork.watcher = (id, wait) =>
+      this.watcher?.(id, wait && part ? { ...wait, subject: `${wait.subject} (${part})` } : wait);
     fork.start = this.start;
     fork.shortestSleepMs = Math.max(this.shortestSleepMs, shortestSleepMs);
     return fork;
@@ -62,8 +78,22 @@ export class Wait {
     this.stall = { afterMs, act };
   }
 
+  /** From now on, `watcher` is told what each wait sees, also in forks. */
+  watch(watcher: Watcher): void {
+    this.watcher = watcher;
+  }
+
   /** Probes until the verdict is ready, and returns its value. Throws a Failure otherwise. */
   async until<T>(subject: string, probe: () => Promise<Verdict<T>>): Promise<T> {
+    const id = Symbol(subject);
+    try {
+      return await this.poll(id, subject, probe);
+    } finally {
+      this.watcher?.(id, undefined);
+    }
+  }
+
+  private async poll<T>(id: symbol, subject: string, probe: () => Promise<Verdict<T>>): Promise<T> {
     const began = this.clock.now();
     let seen: Waiting | undefined;
     let outage: ApiError | undefined;
@@ -98,7 +128,9 @@ export class Wait {
         seen = result;
         outage = undefined;
       }
-      const state = inOneLine(outage?.message ?? seen?.detail ?? "");
+      const detail = outage?.message ?? seen?.detail ?? "";
+      this.watcher?.(id, { subject, detail, remedy: (outage ?? seen)?.remedy });
+      const state = inOneLine(detail);
       if (state !== said) this.report(`Waiting for ${subject} (${this.elapsed()}): ${state}`);
       if (state !== said) changedAt = this.clock.now();
       said = state;

@@ -9,6 +9,7 @@ import { checkout } from "../checkout";
 import { execute, killTree } from "../processes";
 import { tool } from "../tools/catalog";
 import { rewriteSettings, type Settings } from "./stack-file";
+import { runInTerminal, type TerminalRun } from "./terminal";
 
 const NOT_COPIED = /^(node_modules|test|docs|dist|\..*|Pulumi\..+\.yaml)$/;
 
@@ -111,6 +112,13 @@ export class Stack {
     await once(child, "close");
     options.signal?.removeEventListener("abort", kill);
     return { ...result, code: child.exitCode ?? 137, seconds: (performance.now() - started) / 1000 };
+  }
+
+  /** Runs the Pulumi CLI as a person does, in a terminal of 100 by 30. */
+  inTerminal(args: string[]): TerminalRun {
+    const run = runInTerminal([tool("pulumi"), ...args], { cwd: this.folder, env: this.env });
+    void run.done.then(() => this.log(`\n$ pulumi ${args.join(" ")}\n${run.history()}\n`));
+    return run;
   }
 
   /** With its preview, as users run it. So is `destroy`. */
