@@ -9,8 +9,16 @@ function heading(text: string): void {
   console.log(`\n== ${text}`);
 }
 
-/** Deploys Pulumi.dev.yaml and checks the result from outside. Throws on any flaw. Returns the stack's folder. */
-export async function tour(sandbox: Sandbox): Promise<string> {
+export interface Tour {
+  /** The stack's folder. */
+  project: string;
+  /** What was seen, and which programs took part, as lines of the summary. */
+  results: string[];
+  parts: string[];
+}
+
+/** Deploys Pulumi.dev.yaml and checks the result from outside. Throws on any flaw. */
+export async function tour(sandbox: Sandbox): Promise<Tour> {
   const { acme, manifests } = sandbox;
   const { settings } = await readStackFile(join(checkout, "Pulumi.dev.yaml"));
   const hosts = textsAt(settings, "https", "hosts");
@@ -21,11 +29,8 @@ export async function tour(sandbox: Sandbox): Promise<string> {
   console.log(
     await sandbox.kubectl(["get", "nodes", "-o", "custom-columns=NODE:.metadata.name,TAINT:.spec.taints[*].key"]),
   );
-  console.log("Real: the control plane, Pulumi and its Kubernetes provider, cert-manager, Traefik, and the CA Pebble.");
-  console.log(`Stand-ins: ${sandbox.standIns.join(", ")}.`);
   const fallback = manifests.source === "fallback";
   const origin = fallback ? `the sandbox's own minimal one (${manifests.reason})` : "upstream's, checked by its sha256";
-  console.log(`cert-manager's manifest: ${origin}.`);
 
   const stack = await sandbox.stack("dev", {
     ...settings,
@@ -47,30 +52,43 @@ export async function tour(sandbox: Sandbox): Promise<string> {
   const up = await stack.up([], { onOutput: (text) => process.stdout.write(text) });
   if (up.code !== 0) throw new Error(`pulumi up failed with exit code ${up.code}.`);
 
-  showPlacements(sandbox);
-  await showReplies(sandbox, hosts);
-  console.log(`\nFrom a cold cluster to verified HTTPS in one pulumi up, which took ${up.seconds.toFixed(0)} s.`);
-  return stack.dir;
+  const results = [
+    `One pulumi up took a cold, tainted cluster to HTTPS in ${up.seconds.toFixed(0)} s.`,
+    checkPlacements(sandbox),
+    ...(await checkReplies(sandbox, hosts)),
+  ];
+  const parts = [
+    `cert-manager's manifest: ${origin}.`,
+    "Real: Kubernetes' control plane, cert-manager, Traefik and the CA Pebble.",
+    `Stand-ins: ${sandbox.standIns.join(", ")}.`,
+  ];
+  return { project: stack.dir, results, parts };
 }
 
-function showPlacements({ kubelet }: Sandbox): void {
+function checkPlacements({ kubelet }: Sandbox): string {
   heading("Every pod that has run");
   const pods = kubelet.placements();
   for (const { node, namespace, name } of pods) console.log(`${node}  ${namespace}/${name}`);
   const stray = pods.filter(({ node }) => node !== SYSTEM_NODE);
   const certManager = pods.filter(({ namespace }) => namespace === "cert-manager");
-  console.log(`cert-manager has ${certManager.length} pods. ${stray.length} pods ran anywhere but on ${SYSTEM_NODE}.`);
-  if (certManager.length !== 3 || stray.length > 0) throw new Error("The pods are not where they belong.");
+  if (certManager.length !== 3 || stray.length > 0) {
+    throw new Error(`cert-manager has ${certManager.length} pods, and ${stray.length} pods ran off ${SYSTEM_NODE}.`);
+  }
+  return `All ${pods.length} pods ran on the system node, the 3 of cert-manager among them.`;
 }
 
-async function showReplies({ acme }: Sandbox, hosts: readonly string[]): Promise<void> {
-  heading("Replies, with the chain and the name verified");
+async function checkReplies({ acme }: Sandbox, hosts: readonly string[]): Promise<string[]> {
+  heading("The app's replies");
   for (const host of hosts) {
     const { status, body } = await visit(`https://${host}/`, acme.root);
     console.log(`https://${host}/  ${status}  ${body}`);
     if (status !== 200) throw new Error(`${host} does not reach the app.`);
   }
   const failed = acme.validations().filter(({ ok }) => !ok).length;
-  console.log(`The CA's log: ${acme.orders()} order, ${acme.validations().length} validations, ${failed} failed.`);
-  if (failed > 0) throw new Error("A validation was wasted.");
+  if (failed > 0) throw new Error(`${failed} of the CA's validations failed.`);
+  return [
+    `The CA saw ${acme.orders()} order and ${acme.validations().length} validations, of which none failed.`,
+    "Inside the sandbox, these answer 200, and their certificates verify:",
+    ...hosts.map((host) => `  https://${host}/`),
+  ];
 }

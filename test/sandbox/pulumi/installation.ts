@@ -56,6 +56,6 @@ export function installPulumi(workspace: Workspace, bundles: Bundles, armUrl?: s
 }
 
 /** The engine looks a provider up by the version of its SDK. */
-function sdkVersion(name: string): string {
+export function sdkVersion(name: string): string {
   return JSON.parse(readFileSync(require.resolve(`@pulumi/${name}/package.json`), "utf8")).version;
 }
