@@ -20,12 +20,15 @@ export function isTableDrawn(): boolean {
   return isDrawn;
 }
 
-export function addRow(text: string): void {
-  void showStatus(`urn:pulumi:${pulumi.getStack()}::${pulumi.getProject()}::${typeShowing(text, rows++)}::`, "notice");
+export function addRow(text: string): Promise<void> {
+  return showStatus(
+    `urn:pulumi:${pulumi.getStack()}::${pulumi.getProject()}::${typeShowing(text, rows++)}::`,
+    "notice",
+  );
 }
 
 /** The number stands where a parent's type would, so it is not shown, and equal texts get a row each. */
-export function typeShowing(text: string, number: number): string {
+function typeShowing(text: string, number: number): string {
   const type = text
     // Pulumi's markup for colours, on whose unknown words it panics.
     .replaceAll("<{%", "<{ %")

@@ -10,7 +10,8 @@ import { warn } from "./messages";
 import { addRow, hideOutputs, isTableDrawn } from "./progress-table";
 import { WaitNotices } from "./wait-notices";
 
-const READ_EVERY_MS = 500;
+/** Pulumi shuffles the rows that are new in one frame, so each row is added in a step of its own. */
+const STEP_MS = 200;
 
 let display: WaitDisplay | undefined;
 
@@ -27,8 +28,9 @@ class WaitDisplay {
   /** By path, since two Commands may have one assignment. */
   private readonly boards = new Map<string, Board>();
   private readonly notices = new WaitNotices();
-  private readonly timer = setInterval(() => this.attempt(() => this.show()), READ_EVERY_MS).unref();
+  private readonly timer = setTimeout(() => this.attempt(() => this.step()), STEP_MS).unref();
   private secrets: Promise<Pattern[]> | undefined;
+  private rowsToAdd: string[] = [];
   private hasStopped = false;
 
   constructor() {
@@ -44,15 +46,19 @@ class WaitDisplay {
     });
   }
 
-  private async show(): Promise<void> {
+  private async step(): Promise<void> {
     this.secrets ??= configSecrets();
     const secrets = await this.secrets;
     const postings = [...this.boards.values()].map((board) => ({ board, ...board.read() }));
     const failing = postings.filter((posting) => posting.failing);
     const waits = postings.flatMap((posting) => posting.waits).map((wait) => masked(wait, secrets));
-    this.notices.next(waits, performance.now(), new Date().toTimeString().slice(0, 8)).forEach(addRow);
+    if (this.rowsToAdd.length === 0)
+      this.rowsToAdd = this.notices.next(waits, performance.now(), new Date().toTimeString().slice(0, 8));
+    const row = this.rowsToAdd.shift();
+    if (row !== undefined) await addRow(row);
     if (failing.length > 0) await hideOutputs();
     for (const { board } of failing) board.close();
+    this.timer.refresh();
   }
 
   /** A fault of the display must not fail the deployment. */
@@ -61,7 +67,6 @@ class WaitDisplay {
       if (!this.hasStopped) await work();
     } catch (error) {
       this.hasStopped = true;
-      clearInterval(this.timer);
       warn(`What the run waits for cannot be shown: ${messageOf(error)}\nFix: run with --non-interactive to read it.`);
     }
   }

@@ -9,12 +9,11 @@ const MOST_ROWS = 200;
 const MOST_DETAIL_ROWS = 6;
 /** Shorter waits are not worth a notice. */
 const PATIENCE_MS = 5000;
-const MS_PER_ROW = 250;
 const SHORTEST_DETAIL_GAP_MS = 15_000;
 
 export class WaitNotices {
   private since = new Map<string, number>();
-  private last = { waits: [] as readonly OpenWait[], at: -Infinity, rows: 0 };
+  private last = { waits: [] as readonly OpenWait[], at: -Infinity };
 
   /** The rows to add now, if any. `now` is in milliseconds, and `time` is the time of day for the heading. */
   next(open: readonly OpenWait[], now: number, time: string): string[] {
@@ -23,15 +22,11 @@ export class WaitNotices {
     const waits = open.filter((wait) => ageOf(wait) >= PATIENCE_MS);
     const differsIn = (...keys: (keyof OpenWait)[]): boolean =>
       JSON.stringify(waits, keys) !== JSON.stringify(this.last.waits, keys);
-    const gap = now - this.last.at;
-    const isDue = differsIn("subject", "remedy")
-      ? waits.length === 0 || gap >= this.last.rows * MS_PER_ROW
-      : // A detail may hold a count or a time, so it is repeated ever less often.
-        differsIn("detail") && gap >= Math.max(SHORTEST_DETAIL_GAP_MS, Math.min(...waits.map(ageOf)) / 4);
-    if (!isDue) return [];
-    const rows = waits.length > 0 ? [`── ${time} ──`, ...describe(waits)] : [`── ${time} ── That wait has ended.`];
-    this.last = { waits, at: now, rows: rows.length };
-    return rows;
+    // A detail may hold a count or a time, so it is repeated ever less often.
+    const detailGap = Math.max(SHORTEST_DETAIL_GAP_MS, Math.min(...waits.map(ageOf)) / 4);
+    if (!differsIn("subject", "remedy") && !(differsIn("detail") && now - this.last.at >= detailGap)) return [];
+    this.last = { waits, at: now };
+    return waits.length > 0 ? [`── ${time} ──`, ...describe(waits)] : [`── ${time} ── That wait has ended.`];
   }
 }
 

@@ -110,14 +110,18 @@ describe("the rows of a notice", () => {
     await awkward.setSecret("other:password", "hunter2-hunter2");
   });
 
-  test("show IPv6 addresses, markup and control characters harmlessly, and no secret", async () => {
+  test("keep their order, show IPv6 addresses, markup and control characters harmlessly, and no secret", async () => {
     const run = awkward.inTerminal(["up", "--yes", "--skip-preview"]);
     await screenWith(run, ["Waiting for the pod", "login with "]);
     writeFileSync(join(awkward.dir, "seen"), "");
     const screen = await lastScreen(run, { succeeds: true });
-    expect(screen).toContain("a.test AAAA 2001:db8::1");
-    expect(screen).toContain("<{ %nonsense%}> 100%s  [2J﹩HOME");
-    expect(screen).toContain("login with [secret] failed");
+    expect([...screen.matchAll(/[├└]─ (.+?)(?: {4,}|$)/gm)].map(([, row]) => row)).toEqual([
+      expect.stringMatching(NOTICE),
+      "Waiting for the pod",
+      "  a.test AAAA 2001:db8::1",
+      "  <{ %nonsense%}> 100%s  [2J﹩HOME",
+      "  login with [secret] failed",
+    ]);
   });
 
   test.each(["--non-interactive", "--diff"])("are not added with %s, which draws no table", async (flag) => {
