@@ -43,8 +43,8 @@ export class Cluster extends pulumi.ComponentResource {
   readonly drift: StackDrift;
   /** @internal */
   readonly lookout: Lookout;
-  /** @internal Each follows a group of objects. */
-  readonly objectGuards: pulumi.Resource[] = [];
+  /** @internal The guards, the checks and each add-on's last step. Every object comes before one of them. */
+  readonly lateSteps: pulumi.Resource[] = [];
 
   private readonly adoptions: { serves(object: KubeObject): boolean; begun: pulumi.Output<unknown> }[] = [];
 

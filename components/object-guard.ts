@@ -62,7 +62,7 @@ export function guardObjects(
   // Otherwise a failed run would leave the old guard pending deletion, which `up --target` refuses to pass over.
   const options = { parent, dependsOn: group.map(({ resource }) => resource), deleteBeforeReplace: true };
   const guard = new Command(name, inputs, options);
-  cluster.objectGuards.push(guard);
+  cluster.lateSteps.push(guard);
   return [guard];
 }
 

@@ -47,6 +47,7 @@ export class ReadinessCheck extends pulumi.ComponentResource {
       { cluster, task, triggers: [...triggers, ...uids], timeoutSeconds, isDue },
       { parent: this, dependsOn },
     );
+    cluster.lateSteps.push(command);
     this.result = resultOf(command).apply(async (stored) => {
       const known = await valueIfKnown(task);
       const result = known && stored !== undefined ? await cluster.lookout.presentResult(known.value, stored) : stored;

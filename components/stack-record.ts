@@ -79,7 +79,7 @@ export function guardDestroy(cluster: Cluster): void {
   new Command(
     `${cluster.component}-login`,
     isStored ? { ...requiringCluster(cluster), delete: "require-cluster" } : { interpreter: RUNNER },
-    { parent: cluster, dependsOn: isStored ? [...cluster.objectGuards] : [] },
+    { parent: cluster, dependsOn: isStored ? [...cluster.lateSteps] : [] },
   );
 }
 

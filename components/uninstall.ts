@@ -99,7 +99,10 @@ export class Uninstall {
       );
       return { ...runnerInputs({ cluster, task, timeoutSeconds }), delete: "uninstall-release" };
     };
-    return new Command(`${this.name}/uninstall`, chart ? inputsFor(chart) : {}, { parent, dependsOn: [...after] });
+    const options = { parent, dependsOn: [...after] };
+    const command = new Command(`${this.name}/uninstall`, chart ? inputsFor(chart) : {}, options);
+    cluster.lateSteps.push(command);
+    return command;
   }
 
   /** The runner starts only where a CRD waits for this Service. Afterwards the texts stay in the state, and show no change. */
