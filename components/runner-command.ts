@@ -8,6 +8,12 @@ import { showWaitsOf } from "./wait-display";
 
 export const RUNNER = ["node", "-e", "require('cluster-addons/runner')"];
 
+/**
+ * A new token or time limit is no reason to run a task again. A new task is, and changes the triggers: Pulumi makes the
+ * replacement from the program's inputs, these included.
+ */
+const NO_REASON_TO_RUN = ["stdin", "environment"];
+
 export interface RunnerArgs {
   readonly cluster: Cluster;
   readonly task: pulumi.Input<Task>;
@@ -32,6 +38,7 @@ export function runnerCommand(name: string, args: RunnerArgs, opts: pulumi.Custo
       deleteBeforeReplace: true,
       // Its progress lines may quote a pod's log.
       additionalSecretOutputs: ["stderr"],
+      ignoreChanges: args.isDue ? undefined : NO_REASON_TO_RUN,
       // Pulumi's mocks take no transforms, and run no Command either.
       transforms: args.isDue && pulumi.runtime.hasEngine() ? [rerunWhen(args.isDue)] : undefined,
     },
@@ -46,7 +53,7 @@ function rerunWhen(isDue: () => Promise<boolean>): pulumi.ResourceTransform {
   return async ({ props, opts }) =>
     (await isDue())
       ? { props: { ...props, update: `run again at ${new Date().toISOString()}` }, opts }
-      : { props, opts: { ...opts, ignoreChanges: [...(opts.ignoreChanges ?? []), "update"] } };
+      : { props, opts: { ...opts, ignoreChanges: [...(opts.ignoreChanges ?? []), "update", ...NO_REASON_TO_RUN] } };
 }
 
 /** Runs its task at teardown: after whatever depends on it is deleted, and before what it depends on. */
