@@ -74,7 +74,8 @@ export function explainAssignmentError(
     return (
       `Principal ${principalId} already has ${role} on ${scope}, through an assignment that cluster-addons made.\n` +
       "Fix: if this stack has it under another name, as after a change of a grant's name or of how its to is written, undo " +
-      "that or run pulumi state rename. Adopting it would have the old entry delete it. If another stack has it, remove the grant here."
+      "that or run pulumi state rename. Adopting it would have the old entry delete it. If another stack has it, remove the grant here, " +
+      "or for the cluster's own role on a subnet or a group of addresses, turn off the setting that gives it: grantRole or subnetId."
     );
   }
   if (code === "RoleAssignmentExists") {

@@ -47,9 +47,12 @@ export function placeRules(
   mayOverride: boolean,
 ): PlacedRule[] {
   const rules = [...live];
-  return wanted.map(({ name, part, address }) => {
+  return wanted.map(({ name, part, address: given }) => {
+    const own = live.find((rule) => sameInAzure(rule.name, name));
+    // An address that Azure chose is in our own rule from the first run on.
+    const address = given ?? [own?.destinationAddressPrefix ?? ""].find((prefix) => isIPv4(prefix));
     const priority = priorityFor(name, nsg, rules, address);
-    const before = live.find((rule) => sameInAzure(rule.name, name))?.priority;
+    const before = own?.priority;
     rules.push({ name, priority, direction: "Inbound", access: "Allow", protocol: "Tcp" });
     const passed = live.filter((rule) => rule.priority > priority && deniesWebTraffic(rule, address));
     const choice = `set ${SETTING} to true to open ports 80 and 443 to the internet all the same, or to false to leave the NSG to its owner.`;

@@ -211,7 +211,10 @@ export class ClusterAddons extends pulumi.ComponentResource {
       const network = edges.some(({ controller }) => controller === plan)
         ? (this.azure?.network.prerequisites ?? [])
         : [];
-      const access = this.azure?.accessOf(uses.byAddon.get(plan.name) ?? []) ?? [];
+      const access = [
+        ...(this.azure?.accessOf(uses.byAddon.get(plan.name) ?? []) ?? []),
+        ...(proofs?.ofKubelet() ?? []),
+      ];
       const after = [...network, ...access, ...plan.dependsOn.flatMap((needed) => installed.get(needed)?.ready ?? [])];
       const gatewayApi = watchesGatewayApi(plan.name) && gatewayApiFrom ? installed.get(gatewayApiFrom) : undefined;
       const args: AddonArgs = {

@@ -3,7 +3,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { requireUnassigned } from "../../azure/assignments";
 import { lastPartOf, partOf } from "../../azure/ids";
-import type { GrantScope } from "../../config/azure/grant-targets/target";
+import type { GrantProof, GrantScope } from "../../config/azure/grant-targets/target";
 import type { Grant } from "../../config/azure/grants";
 import { sameInAzure } from "../../config/azure/values";
 import { Failure } from "../../errors/failure";
@@ -15,6 +15,16 @@ import { sdk } from "./sdk";
 /** Reads the resource that a grant is on. `prefix` is the grant's path in messages, such as `grants[0].`. */
 export function scopeOf(arm: Arm, { resource, subscriptionId }: Grant, prefix: string): Promise<GrantScope> {
   return resource.lookUp(new GrantReader(arm, prefix, subscriptionId));
+}
+
+export function requireProvable({ id, endpoint, isPublic }: GrantScope, { service }: GrantProof, prefix: string): void {
+  if (endpoint && !isPublic) return;
+  const reason = isPublic ? "anybody may read it with no login" : `Azure gives that resource no ${service} endpoint`;
+  throw new Failure(
+    "bad-input",
+    `The grant on ${lastPartOf(id)} cannot be proved: ${reason}.`,
+    `remove ${prefix}prove.`,
+  );
 }
 
 /** Refuses a grant that somebody else has assigned already, with the ID by which to adopt it. */

@@ -6,15 +6,14 @@ import { lastPartOf } from "../../azure/ids";
 import { type Prover, TRIAL_IMAGE } from "../../cluster/grant/trial-pod";
 import type { Task } from "../../cluster/tasks/table";
 import type { GrantProof, GrantScope } from "../../config/azure/grant-targets/target";
+import { KUBELET } from "../../config/azure/values";
 import type { GrantOutput } from "../../config/outputs";
-import { Failure } from "../../errors/failure";
 import { digestOf } from "../../kube/digest";
 import type { AddonPlan } from "../../plan/addon/addon-plan";
 import { addonsWith, type Plan } from "../../plan/stack";
 import { mirrored } from "../../transforms/images";
 import { type Placement, placePodSpec } from "../../transforms/placement";
 import type { Cluster } from "../cluster";
-import { withPlainErrors } from "../messages";
 import { resultOf, runnerCommand } from "../runner-command";
 import type { Azure } from "./azure";
 
@@ -43,6 +42,13 @@ export class GrantProofs {
     return held.flatMap(([identity]) => this.prove(identity, addon.placement, addon.timeoutSeconds, after) ?? []);
   }
 
+  /** Any add-on's images may come from the registries that the kubelet is to pull from. */
+  ofKubelet(): pulumi.Resource[] {
+    const { placement, timeoutSeconds } = this.plan.settings;
+    const command = this.prove(KUBELET, placement, timeoutSeconds, []);
+    return command ? [command] : [];
+  }
+
   /** Call it after the add-ons: it also starts each proof that none of them has started. */
   outputs(): pulumi.Output<GrantOutput>[] {
     const { placement, timeoutSeconds } = this.plan.settings;
@@ -63,9 +69,7 @@ export class GrantProofs {
       grant.to === to && proof ? [{ ...grant, proof }] : [],
     );
     if (made.length === 0 || this.commands.has(to)) return this.commands.get(to);
-    const grants = made.map(({ scope, proof, prefix }) =>
-      scope.apply((known) => withPlainErrors(async () => provedGrant(known, proof, prefix))),
-    );
+    const grants = made.map(({ scope, proof }) => scope.apply((known) => provedGrant(known, proof)));
     const task = pulumi
       .all([this.proverOf(to, placement), pulumi.all(grants)])
       .apply(([prover, grants]): Task => ({ do: "prove-grants", to, prover, grants }));
@@ -102,11 +106,6 @@ export class GrantProofs {
   }
 }
 
-function provedGrant({ id, role, endpoint, item }: GrantScope, proof: GrantProof, prefix: string): ProvedGrant {
-  if (endpoint) return { label: `${role.name} on ${lastPartOf(id)}`, ...proof, endpoint, item };
-  throw new Failure(
-    "bad-input",
-    `The grant on ${lastPartOf(id)} cannot be proved: Azure gives that resource no ${proof.service} endpoint.`,
-    `remove ${prefix}prove.`,
-  );
+function provedGrant({ id, role, endpoint = "", item }: GrantScope, proof: GrantProof): ProvedGrant {
+  return { label: `${role.name} on ${lastPartOf(id)}`, ...proof, endpoint, item };
 }

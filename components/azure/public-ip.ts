@@ -85,7 +85,7 @@ export async function lookUpPublicIp(
       tags: plan.tags,
       // A new label is written together with the tags, which must then be the live ones.
       isSettled: plan.isSettled && ip?.dnsSettings?.domainNameLabel === dnsLabel,
-      // As the provider spelt it when it made the IP. In any other letter case, Pulumi would import it again.
+      // Pulumi imports it again whenever this text changes, and Azure's own spelling may. An import changes nothing in Azure.
       id:
         ip &&
         `/subscriptions/${subscription.id}/resourceGroups/${resourceGroup}/providers/Microsoft.Network/publicIPAddresses/${name}`,

@@ -1,5 +1,5 @@
 /** The rules in the subnet's network security group (NSG) that let the internet reach the edges. */
-import { isIPv4 } from "node:net";
+import { isIP, isIPv4 } from "node:net";
 import type * as pulumi from "@pulumi/pulumi";
 import { lastPartOf, nameForCluster, partOf } from "../../azure/ids";
 import { placeRules, WEB_PORTS } from "../../azure/security-rule";
@@ -13,6 +13,8 @@ import { inSubscription } from "./resource-options";
 import { sdk } from "./sdk";
 
 const SETTING = "cluster.aks.subnetId";
+/** Reserved for documentation. A rule must have a destination. */
+const NOWHERE = "192.0.2.0";
 
 export interface PublicEdge {
   readonly name: string;
@@ -112,6 +114,12 @@ function destinationOf({ part }: PublicEdge, addresses: readonly string[]): stri
   const address = addresses.find((one) => isIPv4(one));
   // A run that leaves the edge out, as `--target` may, has no addresses and leaves the rule out too.
   if (address || addresses.length === 0) return address;
+  if (!addresses.some((one) => isIP(one))) {
+    warn(
+      `${part} has a host name, so it is not behind the cluster's load balancer. Its rule in the NSG opens nothing.`,
+    );
+    return NOWHERE;
+  }
   throw plainError(
     new Failure(
       "bad-input",

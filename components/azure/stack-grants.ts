@@ -10,7 +10,7 @@ import { allOrRefuse, Failure } from "../../errors/failure";
 import type { LookupResult } from "../known";
 import type { LookupContext } from "./aks";
 import type { Arm } from "./arm";
-import { checkImport, checkUnassigned, principalAfterCheck, scopeOf } from "./grant-lookups";
+import { checkImport, checkUnassigned, principalAfterCheck, requireProvable, scopeOf } from "./grant-lookups";
 import { ADOPT_WITH_IMPORT_ID, type Assigned, assignRole } from "./role-assignment";
 import type { WorkloadIdentity, WorkloadIdentityArgs } from "./workload-identity";
 
@@ -73,7 +73,11 @@ async function lookUpGrant(
   const { arm, deferred } = context;
   const prefix = `grants[${index}].`;
   const paths = settings.resource.keys.map((key) => `grants.${index}.${key}`);
-  const scope = await deferred.lookUp(paths, () => scopeOf(arm, settings, prefix));
+  const scope = await deferred.lookUp(paths, async () => {
+    const found = await scopeOf(arm, settings, prefix);
+    if (settings.proof) requireProvable(found, settings.proof, prefix);
+    return found;
+  });
   const principal = await principalOf(context, settings.to, `grants.${index}.to`);
   const wanted = { principalId: principal?.known?.value };
   const importId =
@@ -102,8 +106,6 @@ export interface GrantsArgs {
 export interface MadeGrant extends Assigned {
   /** Unique among the stack's grants, and the same in every run. */
   readonly name: string;
-  /** Its path in messages, such as `grants[0].`. */
-  readonly prefix: string;
   /** `kubelet`, a name under `identities`, or a principal's object ID. */
   readonly to: string;
   readonly scope: pulumi.Output<GrantScope>;
@@ -131,7 +133,7 @@ export class Grants extends pulumi.ComponentResource {
         fixIfAssigned: ADOPT_WITH_IMPORT_ID,
       };
       const assigned = assignRole(`${name}/${grant.name}`, assignment, this);
-      return { ...assigned, name: grant.name, prefix: grant.prefix, to, scope, proof };
+      return { ...assigned, name: grant.name, to, scope, proof };
     });
     this.outputs = this.made.map(({ output }) => output);
     this.registerOutputs();

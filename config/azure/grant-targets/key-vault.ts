@@ -1,6 +1,6 @@
 import { Failure } from "../../../errors/failure";
 import { textAt, valueAt } from "../../../kube/fields";
-import { builtInRole, isOneOf } from "../roles";
+import { builtInRole } from "../roles";
 import { lowerCase, reference, resourceGroupOf } from "../values";
 import type { GrantTarget } from "./target";
 
@@ -42,8 +42,8 @@ export const keyVault = {
     };
     const what = `Key Vault ${vaultName}`;
     const vault = await azure.read({ ...where, what, getter: "getVault", args: { vaultName } });
-    // Reader and Contributor are about the vault itself, which roles govern in either permission model.
-    if (valueAt(vault, "properties", "enableRbacAuthorization") !== true && !isOneOf(role, "Reader", "Contributor")) {
+    // Other roles may be about the vault itself, which roles govern in either permission model.
+    if (valueAt(vault, "properties", "enableRbacAuthorization") !== true && role.name.startsWith("Key Vault")) {
       throw new Failure(
         "bad-input",
         `${what} uses access policies, so the role ${role.name} would allow nothing in it.`,

@@ -48,7 +48,12 @@ export const registry = {
       getter: "getRegistry",
       args: { registryName: registry },
     });
-    const scope = { id: found.id, role, endpoint: textAt(found, "loginServer") };
+    const scope = {
+      id: found.id,
+      role,
+      endpoint: textAt(found, "loginServer"),
+      isPublic: found.anonymousPullEnabled === true,
+    };
     const replacement = IN_ABAC_MODE[role.name];
     if (!replacement) return scope;
     const details = await azure.readById(found.id, "registryResourceGroup", API_VERSION);

@@ -43,6 +43,8 @@ export interface GrantScope {
   readonly role: Role;
   /** Where the resource serves its data: a blob endpoint or a vault's URI, or a registry's login server. */
   readonly endpoint?: string;
+  /** It answers a request that has no login, so using it proves no grant. */
+  readonly isPublic?: boolean;
   /** The container or the secret, if the grant is narrowed to one. */
   readonly item?: string;
 }

@@ -2,7 +2,7 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { NOT_KNOWN_YET } from "../../../config/azure/values";
 import * as helm from "../../../sources/chart/helm";
 import { TENANT } from "../../sandbox/stand-ins/azure/directory";
-import { putVault } from "../../sandbox/stand-ins/azure/estate";
+import { putRegistry, putVault } from "../../sandbox/stand-ins/azure/estate";
 import { folderWith, manifestOf } from "../fixtures/files";
 import { APP_IDENTITY, APP_OBJECTS, idOf } from "../fixtures/identities";
 import { object } from "../fixtures/objects";
@@ -188,4 +188,16 @@ describe("prove", () => {
     const { outputs } = await runStack(world().arm, { grants: [{ ...REGISTRY, prove: true }] });
     expect(outputs.grants).toMatchObject([{ proved: false }]);
   });
+});
+
+test("an add-on waits until the kubelet's grant is proved", async () => {
+  const run = await runStack(world().arm, stackWith({}, { grants: [{ ...REGISTRY, prove: true }] }), PROVED);
+  expect(run.before(USER)).toContain("main-proof-kubelet");
+});
+
+test("a grant on a registry that anybody may pull from is not proved, but refused", async () => {
+  const { arm } = world();
+  putRegistry(arm, "acropen", "rg-shared", { anonymousPullEnabled: true });
+  const grants = [{ ...REGISTRY, registry: "acropen", prove: true }];
+  expect(await refusalOf(arm, { grants })).toContain("anybody may read it with no login");
 });

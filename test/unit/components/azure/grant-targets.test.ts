@@ -54,6 +54,7 @@ describe("a Key Vault", () => {
       }
       await runStack(arm, { grants: [{ ...VAULT, role: "Reader" }] });
       expect(assignmentsIn(arm)).toMatchObject([{ role: ROLES.reader }]);
+      await runStack(arm, { grants: [{ ...VAULT, role: "Monitoring Reader" }] }, { preview: true });
     },
   );
 });

@@ -111,6 +111,25 @@ describe("the NSG", () => {
     },
   );
 
+  test("keeps its rule behind a deny for another address than the one that Azure chose", async () => {
+    const { arm, aks } = inOwnSubnet();
+    await runStack(arm, { cluster: { aks }, edge: {} });
+    deny(arm, "other", 200, { destinationAddressPrefix: "198.51.100.9" });
+    const preview = await runStack(arm, { cluster: { aks }, edge: {} }, PREVIEW);
+    expect(ofType(preview, "SecurityRule")[0].inputs.priority).toBe(999);
+  });
+
+  test("is opened for nothing where the edge has only a host name", async () => {
+    const { arm, aks } = inOwnSubnet();
+    const run = await runStack(
+      arm,
+      { cluster: { aks }, edge: {} },
+      { results: { "await-address": ["edge.alb.test"] } },
+    );
+    expect(ours(arm)).toMatchObject([{ inputs: { destinationAddressPrefix: "192.0.2.0" } }]);
+    expect(run.warnings.join()).toContain("opens nothing");
+  });
+
   test("is neither read nor written with securityRule false", async () => {
     const { arm, aks } = inOwnSubnet();
     const run = await runStack(arm, { cluster: { aks: { ...aks, securityRule: false } }, edge: {} });
