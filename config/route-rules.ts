@@ -55,7 +55,7 @@ function* targetProblems(route: RouteDraft, routes: RoutesByHost): Generator<Pro
       };
     return;
   }
-  for (const key of ([...BACKEND_KEYS, "timeoutSeconds", "protocol"] as const).filter((key) => isGiven(route[key])))
+  for (const key of (["service", "port", "timeoutSeconds", "protocol"] as const).filter((key) => isGiven(route[key])))
     yield { path: [key], fix: "remove it: a route with redirectTo reaches no Service" };
   if (isLoop(route, routes))
     yield { path: ["redirectTo"], fix: "name another host: this redirect leads back to itself" };

@@ -1,5 +1,6 @@
 /** The rules for sites that span several keys. */
 import { DEFAULT, objectNameOf } from "../edges/names";
+import { isWithin } from "../edges/team-policy";
 import { nearest } from "../errors/wording";
 import { solvesInAzure } from "./azure/rules";
 import { isGiven } from "./draft";
@@ -41,6 +42,7 @@ export function siteProblems(settings: SettingsDraft): Problem[] {
       : []),
     ...sites.flatMap(ownProblems),
     ...sharingProblems(sites),
+    ...wildcardProblems(sites, allEdges),
   ];
 }
 
@@ -144,6 +146,26 @@ function* sharingProblems(sites: readonly Entry<SiteDraft>[]): Generator<Problem
     }
     const holder = takenBy(`Secret ${settings.secretName ?? `${objectNameOf(name)}-tls`}`, part);
     if (holder) yield { path: [...path, "secretName"], fix: `choose another: ${holder} has this Secret` };
+  }
+}
+
+/** On a Gateway of ours, `https` has the listener with no host name, and any listener that names a host comes first. */
+function* wildcardProblems(sites: readonly Entry<SiteDraft>[], edges: EdgeDrafts): Generator<Problem> {
+  const https = sites.find(({ name }) => name === DEFAULT)?.settings;
+  const gateways = edges
+    .filter(({ name }) => https && edgeNamesOf(https).includes(name))
+    .filter(({ settings }) => edgeKindOf(settings)?.solvesThrough === "gateway" && !isGiven(settings?.gateway));
+  const ofHttps = (https?.hosts ?? []).flatMap((host) => hostOf(host) ?? []);
+  for (const { name, path, settings } of sites) {
+    if (name === DEFAULT || !gateways.some((edge) => edgeNamesOf(settings).includes(edge.name))) continue;
+    for (const [index, host = ""] of (settings.hosts ?? []).map(hostOf).entries()) {
+      const taken = isWildcard(host) && ofHttps.find((other) => other !== host && isWithin(other, host));
+      if (taken)
+        yield {
+          path: [...path, "hosts", index],
+          fix: `move ${taken} from https to a site: this wildcard would take it`,
+        };
+    }
   }
 }
 

@@ -148,6 +148,8 @@ export interface EdgeRoute {
   readonly hsts: boolean;
   /** A Service, or the host to redirect to. */
   readonly to: Backend | string;
+  /** Where a redirect lives, if not with the edge. */
+  readonly namespace?: string;
 }
 
 /** How long a WebSocket may stay silent, unless its route says otherwise. */

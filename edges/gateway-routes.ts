@@ -15,14 +15,17 @@ const HSTS = {
   responseHeaderModifier: { set: [{ name: "Strict-Transport-Security", value: "max-age=31536000" }] },
 };
 
-/** A redirect lives in `namespace`, and any other route beside its Service. */
+/** A redirect lives in `namespace` unless it names another, and any other route beside its Service. */
 export function gatewayRoute(name: string, route: EdgeRoute, parent: SiteParent, namespace: string): KubeObject {
   const { host, path, to } = route;
   const attached = { parentRefs: [parent], hostnames: [host] };
   const filters = route.hsts ? [HSTS] : [];
   if (typeof to === "string") {
     const target = { scheme: "https", hostname: to, port: 443, statusCode: 301 };
-    return httpRoute(namespace, name, { ...attached, rules: [redirect(prefix(path), target, filters)] });
+    return httpRoute(route.namespace ?? namespace, name, {
+      ...attached,
+      rules: [redirect(prefix(path), target, filters)],
+    });
   }
   if (to.protocol === "grpc") {
     const spec = { ...attached, rules: [{ ...grpcMatch(path), backendRefs: [backendRef(to)] }] };

@@ -2,7 +2,6 @@
 
 import type { NamespaceUse } from "../addons/descriptor";
 import { BUILT_INS } from "../addons/table";
-import { serviceRoutes } from "../config/https";
 import { EDGE_NAMESPACE } from "../edges/names";
 import { Failure } from "../errors/failure";
 import { digestOf } from "../kube/digest";
@@ -73,9 +72,7 @@ function edgeNamespaces({ edges }: Entries): string[] {
 
 /** The namespaces that some part of the stack creates. */
 export function broughtNamespaces(entries: Entries, addons: readonly LoadedAddon[]): string[] {
-  const routes = entries.sites.flatMap(({ settings }) =>
-    serviceRoutes(settings.routes).map(({ namespace }) => namespace),
-  );
+  const routes = entries.sites.flatMap(({ settings }) => settings.routes.flatMap(({ namespace }) => namespace ?? []));
   return [
     ...addons.filter((addon) => !addon.settings.existing).flatMap(namespacesCreatedBy),
     ...edgeNamespaces(entries),

@@ -7,7 +7,9 @@ import { ownGateway } from "../../edges/gateway-api";
 import { INGRESS, siteIngress } from "../../edges/ingress-api";
 import { DEFAULT } from "../../edges/names";
 import { EDGE_KINDS } from "../../edges/table";
-import { textAt, valueAt } from "../../kube/fields";
+import { listAt, textAt, valueAt } from "../../kube/fields";
+import { groupBy } from "../../kube/grouping";
+import { GATEWAY_API } from "../../kube/kinds";
 import { markedStackOf, OWNER_ANNOTATION, type Owner, ownerMark, stackName } from "../../kube/marks";
 import { annotationOf, identityOf, type KubeObject, nameOf } from "../../kube/object";
 import { type EdgePlan, edgeObjects } from "../../plan/edge/edge-plan";
@@ -30,6 +32,7 @@ export async function inspectEdges(client: ClusterReader, plan: Plan): Promise<s
     ...(await refuseSwitch(client, plan, edge)),
     ...(await refuseAddressMove(client, plan.owner, edge)),
     ...(await refuseRouteMove(client, plan, edge)),
+    ...(await refuseShadowedRedirects(client, plan, edge)),
     ...(await MUST_EXIST[edge.kind.mustExist](client, plan, edge)),
   ];
   return (await Promise.all(plan.edges.map(inspect))).flat();
@@ -102,6 +105,28 @@ async function refuseRouteMove(client: ClusterReader, plan: Plan, edge: EdgePlan
       "Fix: take two steps, between which it serves nothing: remove the route and run pulumi up, then add it and run it again."
     );
   });
+}
+
+/** Of two routes for one host and path, the older serves. Pulumi would delete it only after the redirect had been proved. */
+async function refuseShadowedRedirects(client: ClusterReader, plan: Plan, edge: EdgePlan): Promise<string[]> {
+  const redirects = sitesOn(plan, edge)
+    .flatMap((site) => site.routesOn(edge))
+    .filter((route) => listAt(route, "spec", "rules", 0, "filters").some((one) => valueAt(one, "requestRedirect")));
+  if (redirects.length === 0) return [];
+  const live = await client.list({ apiVersion: GATEWAY_API, kind: "HTTPRoute" });
+  const ours = groupBy(
+    live.filter((route) => markedStackOf(route) === stackName(plan.owner)),
+    ({ metadata }) => metadata.name,
+  );
+  return redirects.flatMap((redirect) =>
+    (ours.get(redirect.metadata.name) ?? [])
+      .filter(({ metadata }) => metadata.namespace !== redirect.metadata.namespace)
+      .map(
+        (old) =>
+          `${nameOf(old)} would come before the redirect that takes its place.\n` +
+          `Fix: give that route namespace: ${old.metadata.namespace} beside redirectTo. It then changes in place.`,
+      ),
+  );
 }
 
 async function missingClass(client: ClusterReader, plan: Plan, { part, kind, layout }: EdgePlan): Promise<string[]> {

@@ -16,6 +16,7 @@ import { addressesBehind } from "../site/visits";
 import type { ReadOnlySession } from "../wait/session";
 import { attachesTo, hostsOf, ingressClassOf, listTraffic } from "./edge-users";
 import { type Findings, merged } from "./findings";
+import { listenerMoves, strandedBy } from "./listener-moves";
 
 const EDGE_KINDS = [
   { apiVersion: GATEWAY_API, kind: "Gateway" },
@@ -66,6 +67,22 @@ export async function inspectEdgeExits(session: ReadOnlySession, run: Run): Prom
       `Ingress or route moved. To drop their traffic instead, set abandonEdges to [${edge.name}].`;
     return { refusals: [`${problem}\n${fix}`], warnings: [] };
   };
+  const inspectListeners = async ({ name, objects }: LiveEdge): Promise<Findings> => {
+    const moves = plan.edges.filter((edge) => edge.name === name).flatMap((edge) => listenerMoves(edge, objects));
+    const stranded =
+      moves.length > 0
+        ? strandedBy(
+            moves,
+            (await traffic()).filter((one) => !isStacksOwn(one)),
+          )
+        : [];
+    if (stranded.length === 0) return { refusals: [], warnings: [] };
+    const problem = `This run gives hosts another listener on the edge ${name}, and these would no longer serve them:\n${indentedList(stranded)}`;
+    if (plan.settings.abandonEdges.includes(name))
+      return { refusals: [], warnings: [`${problem}\nIt goes on, as abandonEdges asks.`] };
+    const fix = `Fix: have each route name both parents first. To drop their traffic instead, set abandonEdges to [${name}].`;
+    return { refusals: [`${problem}\n${fix}`], warnings: [] };
+  };
   // Taking away the one edge there is, and every site with it, can only be meant.
   const edges = (await liveEdges(session, run)).filter(
     ({ name }) => plan.edges.length > 0 || ![DEFAULT, ingressNginxEdge.name].includes(name),
@@ -79,7 +96,10 @@ export async function inspectEdgeExits(session: ReadOnlySession, run: Run): Prom
     ...(plan.sites.some((site) => site.edges.length > 1) ? unmovedWarnings(plan, await traffic()) : []),
   ];
   const refusals = edges.flatMap((edge) => refuseHandOver(run, edge));
-  return merged([...(await Promise.all(edges.map(inspect))), { refusals, warnings }]);
+  return merged([
+    ...(await Promise.all([...edges.map(inspect), ...edges.map(inspectListeners)])),
+    { refusals, warnings },
+  ]);
 }
 
 async function liveEdges({ client }: ReadOnlySession, { isOurs, isLeaving }: Run): Promise<LiveEdge[]> {
@@ -123,8 +143,11 @@ async function hostsStillOn(
     return marker !== undefined && "status" in reply && `${reply.location}${reply.body}`.includes(marker);
   };
   const inspect = async (host: string): Promise<string[]> => {
-    const addresses = await network.resolve(sampleOf(host));
-    if ("error" in addresses) return [`${host}, which could not be looked up (${addresses.error})`];
+    // This machine's resolver may know the new address while the world still gets the old one, or the other way round.
+    const [local, zone] = await Promise.all([network.resolve(sampleOf(host)), network.resolveInZone(sampleOf(host))]);
+    if ("error" in local) return [`${host}, which could not be looked up (${local.error})`];
+    if ("error" in zone) return [`${host}, which could not be looked up (${zone.error})`];
+    const addresses = [...new Set([...local, ...zone.records])];
     const here = await Promise.all(addresses.map((address) => leadsHere(sampleOf(host), address)));
     return addresses
       .filter((_, index) => here[index])

@@ -95,7 +95,7 @@ export async function preflight(
         ),
         allowing("Who still needs an edge", inspectEdgeExits(session, { plan, planned, isOurs, isLeaving })),
         inspectRoutes(client, plan.sites),
-        allowing("What teams have claimed", inspectTeams(client, plan.edges, stacks)),
+        allowing("What teams have claimed", inspectTeams(client, plan.edges, stacks, isLeaving)),
         inspectDeletions(client, plan, objects, isLeaving),
         // The first release did not mark its components.
         refuseUnprotectedVolumes(client, isUnplanned).then(refusing),

@@ -5,8 +5,8 @@ import { ownGateway } from "../../edges/gateway-api";
 import { Failure } from "../../errors/failure";
 import { indentedList } from "../../errors/wording";
 import { GATEWAY_API, GATEWAY_API_GROUP } from "../../kube/kinds";
-import { markedStackOf, type Owner, stackName } from "../../kube/marks";
-import { nameOf } from "../../kube/object";
+import { OWNER_ANNOTATION, ownerMark, stackName } from "../../kube/marks";
+import { annotationOf, nameOf } from "../../kube/object";
 import { type TeamPlan, teamObjects } from "../../plan/site/team-plan";
 import type { ClusterReader } from "../api/client";
 import { readPairs } from "../objects/drift/pairs";
@@ -62,7 +62,7 @@ export async function inspectTeamSite(client: ClusterReader, plan: TeamPlan): Pr
   const [pairs, routes, taken] = await Promise.all([
     readPairs(client, part.objects),
     inspectRoutes(client, [site]),
-    hostsTaken(client, plan.settings, owner),
+    hostsTaken(client, plan.settings, ownerMark(owner, site.part)),
   ]);
   const existing = pairs.flatMap(({ live }) => live ?? []);
   const refusals = [...judgeOwnership([stackName(owner)], part, existing), ...routes.refusals, ...taken];
@@ -71,15 +71,15 @@ export async function inspectTeamSite(client: ClusterReader, plan: TeamPlan): Pr
 }
 
 /** The oldest listener for a host keeps it, so ours would never be served. */
-async function hostsTaken(client: ClusterReader, site: TeamSiteSettings, owner: Owner): Promise<string[]> {
+async function hostsTaken(client: ClusterReader, site: TeamSiteSettings, mark: string): Promise<string[]> {
   const sets = await client.list({ apiVersion: GATEWAY_API, kind: "ListenerSet", namespace: site.namespace });
   return sets
-    .filter((set) => markedStackOf(set) !== stackName(owner) && attachesTo(set, [ownGateway(site.edge)]))
+    .filter((set) => annotationOf(set, OWNER_ANNOTATION) !== mark && attachesTo(set, [ownGateway(site.edge)]))
     .flatMap((set) => {
       const shared = hostsOf(set).filter((host) => site.hosts.includes(host));
       return shared.length > 0
         ? [
-            `${nameOf(set)} serves ${shared.join(", ")} already.\nFix: use other hosts, or have its owner give them up first.`,
+            `${nameOf(set)} serves ${shared.join(", ")} already.\nFix: use other hosts, or have its owner give them up first. For a Site of this stack, keep its name, or remove it in a run of its own.`,
           ]
         : [];
     });

@@ -54,7 +54,7 @@ export function planSite(
   const routes = entry.settings.routes.map((route): EdgeRoute => {
     const [backend] = serviceRoutes([route]);
     const to = backend ? { ...backend, portNumber: portNumberOf(backend) } : (route.redirectTo ?? "");
-    return { host: route.host, path: route.path, hsts, to };
+    return { host: route.host, path: route.path, hsts, to, ...(!backend && { namespace: route.namespace }) };
   });
   const edge = named(allEdges, solvingEdgeOf(entry));
   const { namespace } = edge.layout;
@@ -70,7 +70,7 @@ export function planSite(
     boughtFrom: location === undefined ? given && refTo(given) : secretAt(location),
     secret: secretAt(`${namespace}/${secretName}`),
     // A route lives beside its Service, and the app may be deployed only after this stack.
-    routeNamespaces: namespacesFor(serviceRoutes(entry.settings.routes).map(({ namespace }) => namespace)).map(finish),
+    routeNamespaces: namespacesFor(entry.settings.routes.flatMap(({ namespace }) => namespace ?? [])).map(finish),
     support: [...served.forwardedHosts.map((host) => solverService(host, namespace)), ...(given ? [given] : [])].map(
       finish,
     ),

@@ -14,6 +14,7 @@ async function serve(sandbox: Sandbox, count: number): Promise<Figures> {
   const seconds = await secondsOf(stack.up());
   await visitSite(hosts, sandbox.acme.root);
   const failedValidations = sandbox.acme.validations().filter(({ ok }) => !ok).length;
+  if (failedValidations > 0) throw new Error(`${failedValidations} validations failed.`);
   const noChange = await secondsOf(stack.up(), /Resources:\s+\d+ unchanged\s+Duration/);
   return { seconds, failedValidations, noChange, state: stack.stateBytes() };
 }

@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
 import { partsOf } from "../../../../plan/stack";
 import { failureOf } from "../../fixtures/failures";
+import { withListenerSets } from "../../fixtures/listener-sets";
 import { HTTPS, planOf } from "../../fixtures/plans";
 import { preflightOf } from "../../fixtures/preflight";
+import { FakeNetwork } from "../../stand-ins/network";
 import { CERT_MANAGER_KINDS, GATEWAY_API_KINDS } from "../../stand-ins/served-kinds";
 import { standInSession } from "../../stand-ins/session";
 
@@ -25,9 +27,10 @@ const route = (gateway, host) => ({
 });
 
 /** Runs the preflight of `to` on a cluster that `from` is deployed in, and whose hosts have the DNS record `address`. */
-async function change(from, to, address, others = []) {
-  const session = standInSession({ timeoutSeconds: 30 });
-  session.api.serve([...GATEWAY_API_KINDS, ...CERT_MANAGER_KINDS]);
+async function change(from, to, address, others = [], network = new FakeNetwork()) {
+  const session = standInSession({ timeoutSeconds: 30, network });
+  const listenerSets = { ...GATEWAY_API_KINDS[0], kind: "ListenerSet", plural: "listenersets" };
+  session.api.serve([...GATEWAY_API_KINDS, listenerSets, ...CERT_MANAGER_KINDS]);
   const plan = await planOf(from);
   const deployed = [
     ...partsOf(plan).flatMap(({ objects }) => objects),
@@ -93,4 +96,57 @@ test("a renamed site is refused, since the old one would keep its hosts until th
   expect(await refusalOf(named("a"), named("b"), OLD)).toContain(
     "sites.b cannot take example.test, www.example.test from a site",
   );
+});
+
+test("an edge stays while the zone leads there, although this machine's resolver has moved on", async () => {
+  const network = new FakeNetwork();
+  network.resolveInZone = async () => ({ records: [OLD] });
+  expect(await refusalOf(BOTH, on("next"), NEW, [], network)).toContain(`whose DNS record ${OLD} leads there`);
+});
+
+test("a host moves from https to a site only once apps' routes name its new listener", async () => {
+  const [addons, [apex, www]] = [withListenerSets(), HTTPS.hosts];
+  const from = { addons, https: HTTPS };
+  const to = { addons, https: { ...HTTPS, hosts: [apex] }, sites: { www: { hosts: [www] } } };
+  const app = route("cluster-addons", www);
+  const [, name] = /HTTPRoute team\/app, for www.example.test: add ListenerSet cluster-addons\/(\S+)/.exec(
+    await refusalOf(from, to, OLD, [app]),
+  );
+  const set = { kind: "ListenerSet", namespace: "cluster-addons", name };
+  const withParents = (...parentRefs) => ({ ...app, spec: { ...app.spec, parentRefs } });
+  await change(from, to, OLD, [withParents(...app.spec.parentRefs, set)]);
+  await change(from, to, OLD, [route("cluster-addons", apex)]);
+  expect(await refusalOf(to, from, OLD, [withParents(set)])).toContain("add Gateway cluster-addons/cluster-addons");
+});
+
+test("a route becomes a redirect in its own namespace, since it would come before one in another", async () => {
+  const [apex, host] = HTTPS.hosts;
+  const stackWith = (more) => ({ https: { ...HTTPS, routes: [{ host, ...more }] } });
+  const from = stackWith({ namespace: "web", service: "site", port: 80 });
+  expect(await refusalOf(from, stackWith({ redirectTo: apex }), OLD)).toContain("namespace: web beside redirectTo");
+  await change(from, stackWith({ redirectTo: apex, namespace: "web" }), OLD);
+});
+
+test("a run that deletes the teams' issuer names their Certificates", async () => {
+  const stackWith = (server) => ({
+    addons: withListenerSets(),
+    edge: { teams: { team: ["*.team.test"] } },
+    https: { ...HTTPS, acme: { server } },
+  });
+  const certificate = {
+    apiVersion: "cert-manager.io/v1",
+    kind: "Certificate",
+    metadata: { name: "shop", namespace: "team", labels: { "cluster-addons/edge": "default" } },
+    spec: { issuerRef: { kind: "ClusterIssuer", name: "cluster-addons-letsencrypt-staging" } },
+  };
+  const warningsOf = async (server) =>
+    (await change(stackWith("staging"), stackWith(server), OLD, [certificate])).warnings.join();
+  expect(await warningsOf("production")).toMatch(/deletes the issuer of these.*Certificate team\/shop/s);
+  expect(await warningsOf("staging")).not.toContain("deletes the issuer");
+});
+
+test("a site's wildcard may not cover a host of https on the same Gateway", async () => {
+  const sites = (edges) => ({ any: { hosts: ["*.example.test"], issuerRef: { name: "dns" }, edges } });
+  await expect(planOf({ https: HTTPS, sites: sites(["default"]) })).rejects.toThrow("move www.example.test from https");
+  await planOf({ https: HTTPS, edges: { next: {} }, sites: sites(["next"]) });
 });
