@@ -5,7 +5,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { ClusterAddons, placementTransformation } from "cluster-addons";
 
 export = async () => {
-  const host = new pulumi.Config("cluster-addons").require("host");
+  const host = new pulumi.Config().require("host");
   const { stdout } = new local.Command("database", { create: `printf ${host}` });
   const [password, token] = ["password", "token"].map((key) => pulumi.secret(stdout.apply(() => `hunter2-${key}`)));
   const metadata = { annotations: { host: stdout, token } };
