@@ -18,14 +18,22 @@ export async function planWithStandIns(
       ? [{ name, entry }]
       : [],
   );
-  const plan = await load(settings).catch((error: unknown) => {
-    if (charts.length === 0 || !(error instanceof Failure)) throw error;
-    warn(
-      `Some values of ${charts.map(({ name }) => name).join(", ")} are Outputs that are not known yet. Text in their place did not do, so this preview leaves them out.`,
-    );
-    const known = Object.fromEntries(charts.map(({ name, entry }) => [name, withKnownValues(entry)]));
-    return load({ ...settings, addons: { ...settings.addons, ...known } });
-  });
+  const attempt = async ([leftOut = [], ...others]: readonly (typeof charts)[]): Promise<Plan> => {
+    const known = Object.fromEntries(leftOut.map(({ name, entry }) => [name, withKnownValues(entry)]));
+    try {
+      const plan = await load({ ...settings, addons: { ...settings.addons, ...known } });
+      for (const { name } of leftOut)
+        warn(
+          `Some values of ${name} are Outputs that are not known yet. Text in their place did not do, so this preview leaves them out.`,
+        );
+      return plan;
+    } catch (error) {
+      if (others.length === 0 || !(error instanceof Failure)) throw error;
+      return attempt(others);
+    }
+  };
+  // Those of no chart, of one, or of all. If that fails too, the stand-ins are not the cause.
+  const plan = await attempt([[], ...charts.map((chart) => [chart]), ...(charts.length > 1 ? [charts] : [])]);
   refuseUnknownNames(plan);
   return plan;
 }

@@ -9,7 +9,7 @@ let sandbox, stack;
 const shop = () => sandbox.get("deployment", "shop", "shop");
 
 beforeAll(async () => {
-  sandbox = await startSandbox();
+  sandbox = await startSandbox({ helm: 4 });
   stack = await programIn(sandbox, "test/e2e/outputs-program", { host: "first" });
 });
 afterAll(() => sandbox?.stop());
@@ -20,7 +20,8 @@ test("a first preview, which knows none of them, lists the objects", async () =>
     /platform-shop\/Deployment\/shop\/shop.*platform-sized\/Dep|platform-sized\/Dep.*platform-shop\/Dep/s,
   );
   expect(output).toMatch(/host\s*: (\[unknown\]|output<string>)/);
-  expect(output).not.toContain("notknownyet");
+  expect(output.match(/Some values of \w+/g)).toEqual(["Some values of sized"]);
+  expect(output).not.toMatch(/(url|password|host|token).*notknownyet/);
 });
 
 test("one update applies their values, and the secret ones are in neither its output nor the state", async () => {
