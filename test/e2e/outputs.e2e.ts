@@ -31,7 +31,7 @@ test("one update applies their values, and the secret ones are in neither its ou
   expect(spec.template.spec.containers[0].args).toEqual(["--url=postgres://first", "--password=hunter2-password"]);
   expect((await sandbox.get("deployment", "sized", "sized")).spec.replicas).toBe(2);
   const state = succeeded(await stack.run(["stack", "export"])).stdout;
-  expect(state).toContain("postgres://first");
+  expect(state).toContain('"host": "first"');
   expect(output + state).not.toContain("hunter2");
 });
 
