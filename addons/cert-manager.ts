@@ -4,12 +4,17 @@ import { groupKind, type KubeObject } from "../kube/object";
 import { flag } from "../kube/value-schemas";
 import { progressing, ready, type Verdict } from "../kube/verdict";
 import { viewOf } from "../kube/views";
-import { argsOf, withArgs } from "../transforms/containers";
+import { argsOf, flagIn, withArgs } from "../transforms/containers";
 import { type BuiltIn, PROBE_NAME, type ProbeClient, type Shortcoming } from "./descriptor";
 
 const GATEWAY_FLAG = "--enable-gateway-api";
 const SOLVER_IMAGE_FLAG = "--acme-http01-solver-image=";
 const CONTAINER = "cert-manager-controller";
+const WORKERS_FLAG = "--concurrent-workers";
+/** Each HTTP-01 challenge holds one of 5 workers for the 10 s of its self-check. Up to this many, that is not worth a restart. */
+const MOST_FOR_USUAL_WORKERS = 20;
+/** As many as the challenges that cert-manager runs at once. */
+const MANY_WORKERS = 60;
 const POD_LABELS = ["spec", "template", "metadata", "labels"];
 
 const OWN_SETTINGS = {
@@ -45,7 +50,8 @@ export const certManager: BuiltIn<typeof OWN_SETTINGS> = {
   adjust: (object, needs) => {
     if (!isController(object)) return object;
     // Only on demand: with the flag, the controller exits wherever the Gateway API is not served.
-    const controller = needs.gatewayApi ? withArgs(object, CONTAINER, [GATEWAY_FLAG], [GATEWAY_FLAG]) : object;
+    const solving = needs.gatewayApi ? withArgs(object, CONTAINER, [GATEWAY_FLAG], [GATEWAY_FLAG]) : object;
+    const controller = (needs.httpChallenges ?? 0) > MOST_FOR_USUAL_WORKERS ? withMoreWorkers(solving) : solving;
     return needs.workloadIdentity ? mergeAt(controller, POD_LABELS, WORKLOAD_IDENTITY_LABELS) : controller;
   },
   checkExisting: (live, needs) =>
@@ -57,6 +63,12 @@ export const certManager: BuiltIn<typeof OWN_SETTINGS> = {
       : undefined,
   checkChart,
 };
+
+/** The user's own number stays, also one that may be in a --config file. */
+function withMoreWorkers(controller: KubeObject): KubeObject {
+  const isChosen = argsOf(controller, CONTAINER).some((arg) => [WORKERS_FLAG, "--config"].includes(flagIn(arg)));
+  return isChosen ? controller : withArgs(controller, CONTAINER, [], [`${WORKERS_FLAG}=${MANY_WORKERS}`]);
+}
 
 function checkChart(objects: readonly KubeObject[], crds: readonly KubeObject[]): Shortcoming | undefined {
   if (argsOf(objects.find(isController), CONTAINER).length === 0) {

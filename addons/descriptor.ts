@@ -66,6 +66,8 @@ export interface Needs {
   readonly gatewayApi: boolean;
   /** cert-manager must solve challenges in Azure DNS, as a workload identity. */
   readonly workloadIdentity: boolean;
+  /** How many hosts of named sites cert-manager must prove by HTTP-01. */
+  readonly httpChallenges?: number;
   /** For the edge's load balancer Service. */
   readonly serviceAnnotations: Readonly<Record<string, string>>;
 }

@@ -62,9 +62,16 @@ export class Sites {
       new Part(`${name}-${issuer.part}`, cluster, parent).apply(issuerObjects(issuer), [...after], args.issuerBody),
     );
     const parts = sites.map((site) => ({ ...site, part: new Part(`${name}-${site.plan.part}`, cluster, parent) }));
+    // The first site that has a route in a namespace makes it. A Namespace is never deleted, so it may change hands.
+    const made = new Map<string, Applied>();
     const routes = parts.flatMap(({ plan, edges, part }) => {
-      const namespaces = part.apply(plan.routeNamespaces, []);
-      const before = [...resourcesOf(namespaces), ...edges.flatMap(({ attachable }) => attachable)];
+      const namespaces = part.apply(
+        plan.routeNamespaces.filter(({ metadata }) => !made.has(metadata.name)),
+        [],
+      );
+      for (const namespace of namespaces) made.set(namespace.object.metadata.name, namespace);
+      const needed = plan.routeNamespaces.flatMap(({ metadata }) => made.get(metadata.name) ?? []);
+      const before = [...resourcesOf(needed), ...edges.flatMap(({ attachable }) => attachable)];
       return [...namespaces, ...part.apply([...plan.support, ...routesOf(plan)], before)];
     });
     const guard = guardObjects(`${name}-sites/guard/routes`, cluster, [...ofIssuers, ...routes], parent);

@@ -180,6 +180,9 @@ function needsOf({ addons }: Settings, entries: Entries): Needs {
   const asked = typeof entry === "object" && entry.gatewayApi === true;
   return {
     gatewayApi: asked || throughGateway || solvesForTeams(entries),
+    httpChallenges: sites
+      .filter(({ name, issuer }) => name !== DEFAULT && issuer && solvesByHttp(named(issuers, issuer).site))
+      .reduce((sum, { settings }) => sum + settings.hosts.length, 0),
     workloadIdentity: sites.some(({ settings }) => solvesInAzure(settings)),
     serviceAnnotations: edges.find(({ kind }) => kind.service.from === "manifest")?.settings.serviceAnnotations ?? {},
   };

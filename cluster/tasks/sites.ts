@@ -30,7 +30,8 @@ import { awaitChallenges } from "./teardown";
 
 /** Keeps the number of requests in a second about the same, however many sites there are. */
 const SLEEP_MS_PER_SITE = 10;
-const SHARED_MS = 500;
+/** A list of many sites' Orders or Challenges costs the API server more, so it is read less often. */
+const SHARED_MS = { least: 500, perSite: 25, most: 3000 };
 
 /** By each site's part. */
 export const outcomesSchema = z.record(z.string(), outcomeSchema);
@@ -42,9 +43,9 @@ export const serveSitesTask = defineTask({
   role: "check",
   schema: z.object({ do: z.literal("serve-sites"), sites: z.array(servedSiteSchema), published: publishedSchema }),
   run: (session, { sites, published }) => serveSites(withPublished(session, published), sites),
-  look: (session, { sites, published }) => lookAtSites(sharing(withPublished(session, published)), sites),
+  look: (session, { sites, published }) => lookAtSites(sharing(withPublished(session, published), sites), sites),
   status: async (session, { sites, published }) => {
-    const shared = sharing(withPublished(session, published));
+    const shared = sharing(withPublished(session, published), sites);
     return (await Promise.all(sites.map((site) => siteFindings(shared, site)))).flat();
   },
   // A site that failed may have mended itself since, and one that may be pending may have become so.
@@ -77,13 +78,14 @@ export const dropCertificatesTask = defineTask({
   status: "none",
 });
 
-function sharing<S extends ReadOnlySession>(session: S): S {
-  return { ...session, client: sharingReads(session.client, SHARED_MS, () => session.wait.msElapsed()) };
+function sharing<S extends ReadOnlySession>(session: S, { length }: readonly ServedSite[]): S {
+  const keepMs = Math.min(Math.max(SHARED_MS.least, length * SHARED_MS.perSite), SHARED_MS.most);
+  return { ...session, client: sharingReads(session.client, keepMs, () => session.wait.msElapsed()) };
 }
 
 export async function serveSites(session: Session, sites: readonly ServedSite[]): Promise<Outcomes> {
   const { wait } = session;
-  const shared = sharing(session);
+  const shared = sharing(session, sites);
   const wakeWhenStalled = sharedWaking(
     session,
     sites.flatMap(({ proof }) => edgesOf(proof.site)),

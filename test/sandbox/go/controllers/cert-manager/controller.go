@@ -16,8 +16,6 @@ import (
 	_ "github.com/cert-manager/cert-manager/pkg/issuer/selfsigned"
 )
 
-const workersPerController = 5
-
 // The values that no flag sets here are upstream's defaults.
 func controllerOptions(flags *pflag.FlagSet, args []string) (controller.ContextOptions, error) {
 	var o controller.ContextOptions
@@ -47,6 +45,7 @@ func controllerOptions(flags *pflag.FlagSet, args []string) (controller.ContextO
 }
 
 func runController(ctx context.Context, flags *pflag.FlagSet, args []string) error {
+	workers := flags.Int("concurrent-workers", 5, "")
 	options, err := controllerOptions(flags, args)
 	if err != nil {
 		return err
@@ -65,7 +64,7 @@ func runController(ctx context.Context, flags *pflag.FlagSet, args []string) err
 		if err != nil {
 			return err
 		}
-		group.Go(func() error { return loop.Run(workersPerController, ctx) })
+		group.Go(func() error { return loop.Run(*workers, ctx) })
 	}
 	shared.SharedInformerFactory.Start(ctx.Done())
 	shared.KubeSharedInformerFactory.Start(ctx.Done())
