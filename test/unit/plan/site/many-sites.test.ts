@@ -8,11 +8,8 @@ const hosts = (count) => Array.from({ length: count }, (_, at) => `h${at}.shop.t
 async function workersWith(count, edit = (args) => args) {
   const settings = { https: HTTPS, sites: { many: { hosts: hosts(count) } } };
   const argsIn = async (more) =>
-    argsOf(
-      (await renderedFrom({ ...settings, ...more })).find("Deployment", "cert-manager"),
-      "cert-manager-controller",
-    );
-  const containers = [{ name: "cert-manager-controller", args: edit(await argsIn({ sites: {} })) }];
+    argsOf((await renderedFrom({ ...settings, ...more })).find("Deployment", "cert-manager"), "main");
+  const containers = [{ name: "main", args: edit(await argsIn({ sites: {} })) }];
   const patch = { spec: { template: { spec: { containers } } } };
   const addons = { "cert-manager": { patches: [{ target: { kind: "Deployment", name: "cert-manager" }, patch }] } };
   return (await argsIn({ addons })).filter((arg) => arg.startsWith("--concurrent-workers"));
