@@ -39,6 +39,11 @@ export function refTo({ apiVersion, kind, metadata: { name, namespace } }: KubeO
   return { apiVersion, kind, name, ...(namespace ? { namespace } : {}) };
 }
 
+/** An object with nothing but its kind and names. */
+export function objectAt({ apiVersion, kind, ...metadata }: ObjectRef): KubeObject {
+  return { apiVersion, kind, metadata };
+}
+
 /** `Deployment cert-manager/cert-manager-webhook`, as every message names an object. */
 export function nameOf(target: KubeObject | ObjectRef): string {
   const { kind, name, namespace } = "metadata" in target ? refTo(target) : target;

@@ -67,10 +67,6 @@ export async function currentContext(): Promise<string | undefined> {
     .find(Boolean);
 }
 
-export async function loadKubeconfig(connection: Connection): Promise<KubeConfig> {
-  return (await loadContext(connection)).config;
-}
-
 export async function loadContext({ context, kubeconfig }: Connection): Promise<Context> {
   // The package's index would also load a generated client for every API.
   const { KubeConfig } = await import("@kubernetes/client-node/dist/config.js");

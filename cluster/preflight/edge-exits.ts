@@ -60,12 +60,10 @@ export async function inspectEdgeExits(session: ReadOnlySession, run: Run): Prom
     ];
     if (needs.length === 0) return { refusals: [], warnings: [] };
     const problem = `This run would take ${goes ? "away" : "hosts off"} the edge ${edge.name}, which these still need:\n${indentedList(needs)}`;
-    if (plan.settings.abandonEdges.includes(edge.name))
-      return { refusals: [], warnings: [`${problem}\nIt goes on, as abandonEdges asks.`] };
     const fix =
-      "Fix: keep that edge, and each of these hosts' sites on it. Point DNS at the new edge and wait for the old records' TTL, and have each " +
-      `Ingress or route moved. To drop their traffic instead, set abandonEdges to [${edge.name}].`;
-    return { refusals: [`${problem}\n${fix}`], warnings: [] };
+      "keep that edge, and each of these hosts' sites on it. Point DNS at the new edge and wait for the old records' TTL, and have each " +
+      "Ingress or route moved.";
+    return unlessAbandoned(plan, edge.name, problem, fix);
   };
   const inspectListeners = async ({ name, objects }: LiveEdge): Promise<Findings> => {
     const moves = plan.edges.filter((edge) => edge.name === name).flatMap((edge) => listenerMoves(edge, objects));
@@ -78,10 +76,7 @@ export async function inspectEdgeExits(session: ReadOnlySession, run: Run): Prom
         : [];
     if (stranded.length === 0) return { refusals: [], warnings: [] };
     const problem = `This run gives hosts another listener on the edge ${name}, and these would no longer serve them:\n${indentedList(stranded)}`;
-    if (plan.settings.abandonEdges.includes(name))
-      return { refusals: [], warnings: [`${problem}\nIt goes on, as abandonEdges asks.`] };
-    const fix = `Fix: have each route name both parents first. To drop their traffic instead, set abandonEdges to [${name}].`;
-    return { refusals: [`${problem}\n${fix}`], warnings: [] };
+    return unlessAbandoned(plan, name, problem, "have each route name both parents first.");
   };
   // Taking away the one edge there is, and every site with it, can only be meant.
   const edges = (await liveEdges(session, run)).filter(
@@ -100,6 +95,14 @@ export async function inspectEdgeExits(session: ReadOnlySession, run: Run): Prom
     ...(await Promise.all([...edges.map(inspect), ...edges.map(inspectListeners)])),
     { refusals, warnings },
   ]);
+}
+
+/** Refuses a loss of traffic on an edge, or only warns of it where `abandonEdges` names that edge. */
+function unlessAbandoned({ settings }: Plan, edge: string, problem: string, fix: string): Findings {
+  if (settings.abandonEdges.includes(edge))
+    return { refusals: [], warnings: [`${problem}\nIt goes on, as abandonEdges asks.`] };
+  const refusal = `${problem}\nFix: ${fix} To drop their traffic instead, set abandonEdges to [${edge}].`;
+  return { refusals: [refusal], warnings: [] };
 }
 
 async function liveEdges({ client }: ReadOnlySession, { isOurs, isLeaving }: Run): Promise<LiveEdge[]> {

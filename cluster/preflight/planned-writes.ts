@@ -1,12 +1,13 @@
 /** What a run will write, as far as the plan and the live objects tell. Only the state knows what it will remove. Pure. */
 
 import { BUILT_INS } from "../../addons/table";
+import { hasTeams } from "../../edges/team-policy";
 import { travelsWithCrds } from "../../kube/crds";
 import { isFields, valueAt, withoutNulls } from "../../kube/fields";
 import { isAppliedFrom } from "../../kube/fingerprint";
 import { JOB } from "../../kube/kinds";
 import { isShared } from "../../kube/marks";
-import { groupKind, identityOf, type KubeObject, type ObjectRef } from "../../kube/object";
+import { groupKind, identityOf, type KubeObject, objectAt } from "../../kube/object";
 import type { AddonPlan } from "../../plan/addon/addon-plan";
 import type { ChartPlan } from "../../plan/chart/chart-plan";
 import { dueEvents } from "../../plan/chart/events";
@@ -36,7 +37,7 @@ export function plannedWrites(plan: Plan, parts: readonly PartPairs[], writes: W
     ...[...ofParts.values()].flat(),
     ...plan.addons.flatMap((addon) => [...writesOfChart(addon.chart), ...writesOfProbe(addon)]),
     ...plan.edges
-      .filter(({ settings }) => Object.keys(settings.teams ?? {}).length > 0)
+      .filter(({ settings }) => hasTeams(settings.teams))
       .map(({ name }) => ({ object: listenerForEveryHost(name), verbs: ["create"] })),
     ...plan.sites.filter(({ part }) => ofParts.get(part)?.length).flatMap(copiedSecret),
   ];
@@ -94,8 +95,4 @@ function writesOfProbe({ probe = "", namespace }: AddonPlan): PlannedWrite[] {
 function copiedSecret({ boughtFrom, secret, order }: SitePlan): PlannedWrite[] {
   const isCopy = boughtFrom ? identityOf(boughtFrom) !== identityOf(secret) : order?.reusedSecret !== undefined;
   return isCopy ? [{ object: objectAt(secret), verbs: APPLY_NEW }] : [];
-}
-
-function objectAt({ apiVersion, kind, name, namespace }: ObjectRef): KubeObject {
-  return { apiVersion, kind, metadata: { name, namespace } };
 }

@@ -10,7 +10,7 @@ import { DEFAULT, objectNameOf } from "../../edges/names";
 import { EDGE_LABEL } from "../../edges/team-policy";
 import { mergeAt } from "../../kube/fields";
 import type { Owner } from "../../kube/marks";
-import type { KubeObject, ObjectRef } from "../../kube/object";
+import { type KubeObject, type ObjectRef, objectAt } from "../../kube/object";
 import { claim } from "../../transforms/annotations";
 import { type EdgePlan, servedSite } from "../edge/edge-plan";
 import type { SiteEntry } from "../entries";
@@ -118,8 +118,4 @@ function publishedIssuer(ref: ObjectRef, { issuer }: TeamsOutput): KubeObject {
     spec: challenge ? { acme: { ...api, solvers } } : {},
     status: { conditions: [{ type: "Ready", status: "True" }], acme: { uri: account } },
   };
-}
-
-function objectAt({ apiVersion, kind, ...metadata }: ObjectRef): KubeObject {
-  return { apiVersion, kind, metadata };
 }

@@ -10,7 +10,7 @@ import { priorityFor } from "../../../azure/security-rule";
 import { render } from "../../../cli/render";
 import { readStackFile } from "../../../cli/stack-file";
 import { Client } from "../../../cluster/api/client";
-import { loadKubeconfig } from "../../../cluster/api/kubeconfig";
+import { loadContext } from "../../../cluster/api/kubeconfig";
 import { probeAddress } from "../../../cluster/edge/probes";
 import { parseSettings } from "../../../config/settings";
 import { refTo } from "../../../kube/object";
@@ -155,7 +155,7 @@ describe("an Entra kubeconfig in device-code mode", () => {
   });
 
   test("is refused at once where it is the user's own, with the command that converts it", async () => {
-    const { message } = await failureOf(loadKubeconfig({ context: "dev", kubeconfig: deviceCode }));
+    const { message } = await failureOf(loadContext({ context: "dev", kubeconfig: deviceCode }));
     expect(message).toMatch(/device code.*\n.*kubelogin convert-kubeconfig --login azurecli/);
   });
 

@@ -1,12 +1,12 @@
 import { delimiter, join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { loadKubeconfig } from "../../../../cluster/api/kubeconfig";
+import { loadContext } from "../../../../cluster/api/kubeconfig";
 import { failureOf } from "../../fixtures/failures";
 import { folderWith } from "../../fixtures/files";
 import { kubeconfigFor } from "../../fixtures/kubeconfig";
 
 const [FIRST, SECOND] = ["https://first.example.test", "https://second.example.test"];
-const serverOf = async (connection) => (await loadKubeconfig(connection)).getCurrentCluster().server;
+const serverOf = async (connection) => (await loadContext(connection)).config.getCurrentCluster().server;
 
 function useFiles(files, names = Object.keys(files)) {
   const folder = folderWith(files);
@@ -43,18 +43,16 @@ test.each([
   ["dve", "did you mean dev?"],
   ["production", "use one of dev."],
 ])("the unknown context %s is refused with: %s", async (context, fix) => {
-  const failure = await failureOf(loadKubeconfig({ context, kubeconfig: kubeconfigFor(FIRST) }));
+  const failure = await failureOf(loadContext({ context, kubeconfig: kubeconfigFor(FIRST) }));
   expect(failure).toMatchObject({ exitCode: 2, message: expect.stringContaining(`Fix: ${fix}`) });
 });
 
 test("with no file at all, it says where it looked and guesses no server", async () => {
-  expect((await failureOf(loadKubeconfig({ context: "dev" }))).message).toMatch(/missing\.\nFix: point KUBECONFIG/);
+  expect((await failureOf(loadContext({ context: "dev" }))).message).toMatch(/missing\.\nFix: point KUBECONFIG/);
 });
 
 test("a kubeconfig that is not YAML is refused without quoting it", async () => {
-  const { message } = await failureOf(
-    loadKubeconfig({ context: "dev", kubeconfig: "users:\n- token: s3cret\n bad: [" }),
-  );
+  const { message } = await failureOf(loadContext({ context: "dev", kubeconfig: "users:\n- token: s3cret\n bad: [" }));
   expect(message).toContain("Cannot read the kubeconfig setting");
   expect(message).not.toContain("s3cret");
 });
@@ -70,7 +68,7 @@ test("an empty file, and a half-made entry that is not used, do no harm", async 
 test("a token file and a CA file are found beside the kubeconfig, also one that PowerShell saved", async () => {
   const text = kubeconfigFor(FIRST, { user: { tokenFile: "token" }, cluster: { "certificate-authority": "ca.crt" } });
   useFiles({ a: Buffer.from(`\ufeff${text}`, "utf16le"), token: "from-a-file\n" }, ["a"]);
-  const config = await loadKubeconfig({ context: "dev" });
+  const { config } = await loadContext({ context: "dev" });
   expect(config.getCurrentUser().token).toBe("from-a-file");
   expect(config.getCurrentCluster()).toMatchObject({
     caFile: join(process.env.KUBECONFIG, "../ca.crt"),
