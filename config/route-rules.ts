@@ -57,8 +57,8 @@ function* targetProblems(route: RouteDraft, routes: RoutesByHost): Generator<Pro
   }
   for (const key of (["service", "port", "timeoutSeconds", "protocol"] as const).filter((key) => isGiven(route[key])))
     yield { path: [key], fix: "remove it: a route with redirectTo reaches no Service" };
-  if (isLoop(route, routes))
-    yield { path: ["redirectTo"], fix: "name another host: this redirect leads back to itself" };
+  const fault = chainFault(route, routes);
+  if (fault) yield { path: ["redirectTo"], fix: `name another host: this redirect ${fault}` };
 }
 
 type RoutesByHost = ReadonlyMap<string | undefined, readonly RouteDraft[]>;
@@ -67,20 +67,23 @@ type RoutesByHost = ReadonlyMap<string | undefined, readonly RouteDraft[]>;
 const MOST_REDIRECTS = 20;
 
 /** Follows a request for the route's own path, which each host answers with its route of the longest matching path. */
-function isLoop(start: RouteDraft, routes: RoutesByHost): boolean {
+function chainFault(start: RouteDraft, routes: RoutesByHost): string | undefined {
   const prefixOf = (route: RouteDraft): string => `${route.path ?? "/"}/`.replace(/\/+$/, "/");
   const answerOf = (host: string): RouteDraft | undefined =>
     routes
       .get(host)
       ?.filter((route) => prefixOf(start).startsWith(prefixOf(route)))
       .sort((a, b) => prefixOf(b).length - prefixOf(a).length)[0];
+  const followed = new Set<RouteDraft>();
   let route: RouteDraft | undefined = start;
-  for (let hops = 0; route && hops < MOST_REDIRECTS; hops++) {
+  // A loop that this route only leads into is reported for the routes in it.
+  while (route?.redirectTo && !followed.has(route)) {
+    if (followed.add(route).size > MOST_REDIRECTS) return `starts a chain of more than ${MOST_REDIRECTS}`;
     const next: string | undefined = hostOf(route.redirectTo);
     route = next ? (answerOf(next) ?? answerOf(next.replace(/^[^.]+/, "*"))) : undefined;
-    if (route === start) return true;
+    if (route === start) return "leads back to itself";
   }
-  return false;
+  return undefined;
 }
 
 function* featureProblems(route: RouteDraft, edges: EdgeDrafts): Generator<Problem> {

@@ -21,22 +21,21 @@ export function bringsGatewayApi(addon: AddonPlan): boolean {
   return crdsOf(addon).some((crd) => textAt(crd, "spec", "group") === GATEWAY_API_GROUP);
 }
 
-/** Tells the objects whose CRD or webhook this add-on has. */
+/** The kinds whose CRD or webhook this add-on has. */
+function kindsServedBy(addon: AddonPlan): (string | undefined)[] {
+  return [BUILT_INS.get(addon.name)?.admits, ...crdsOf(addon).map(kindDefinedBy)];
+}
+
 export function servedBy(addon: AddonPlan): (object: KubeObject) => boolean {
-  const [crds, admitted] = [crdsOf(addon), BUILT_INS.get(addon.name)?.admits];
-  return (object) => groupKind(object) === admitted || crdFor(object, crds) !== undefined;
+  const kinds = new Set(kindsServedBy(addon));
+  return (object) => kinds.has(groupKind(object));
 }
 
 /** By kind, the add-ons that have its CRD or its webhook. */
 type Servers = ReadonlyMap<string | undefined, readonly { readonly name: string }[]>;
 
 function serversIn(addons: readonly AddonPlan[]): Servers {
-  const served = addons.flatMap((addon) =>
-    [BUILT_INS.get(addon.name)?.admits, ...crdsOf(addon).map(kindDefinedBy)].map((kind) => ({
-      name: addon.name,
-      kind,
-    })),
-  );
+  const served = addons.flatMap((addon) => kindsServedBy(addon).map((kind) => ({ name: addon.name, kind })));
   return groupBy(served, ({ kind }) => kind);
 }
 

@@ -17,7 +17,15 @@ const stackWith = (routes, edge = {}, more = {}) => ({ edge, https: { ...HTTPS, 
 const objectsOf = async (settings) => routesOf((await planOf(settings)).sites[0]);
 const service = (port) => object("v1", "Service", "web/app", { spec: { ports: [{ name: "web", port }] } });
 
+function ringOf(length) {
+  const hosts = Array.from({ length }, (_, index) => `h${index}.example.test`);
+  const routes = hosts.map((host, index) => ({ host, redirectTo: hosts[(index + 1) % length] }));
+  return stackWith(routes, {}, { hosts });
+}
+
 test.each([
+  ["a loop of 20 redirects", ringOf(20), /leads back to itself/],
+  ["a longer loop", ringOf(21), /starts a chain of more than 20/],
   ["no target", stackWith([{ host: HOST }]), /routes\[0\]\.service is missing\s+Fix: .* or set redirectTo/],
   ["two targets", stackWith([to({ redirectTo: WWW })]), /routes\[0\]\.port is 80\s+Fix: remove it/],
   ["a redirect to itself", stackWith([{ host: HOST, redirectTo: HOST }]), /leads back to itself/],
