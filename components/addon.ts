@@ -187,7 +187,10 @@ export class Addon extends pulumi.ComponentResource {
       this.last = this.last.filter((resource) => !group.has(resource));
       this.guard(`before-${phase}`);
     }
-    const applied = objects.map((object) => ({ object, resource: this.register(object, step) }));
+    // A backend may write the whole state twice for each object, so the large ones go last.
+    const applied = bySize(objects)
+      .map(({ object, index }) => ({ object, index, resource: this.register(object, step) }))
+      .sort((a, b) => a.index - b.index);
     this.applied.push(...applied);
     for (const { object, resource } of applied) this.resources.set(object, resource);
     this.uninstall.follow(applied, this.crdCommands);
@@ -303,4 +306,10 @@ export class Addon extends pulumi.ComponentResource {
   private digestSoFar(): string {
     return digestOf(this.applied.map(({ object }) => this.args.plan.finish(object)));
   }
+}
+
+function bySize(objects: readonly KubeObject[]): { object: KubeObject; index: number }[] {
+  return objects
+    .map((object, index) => ({ object, index, size: JSON.stringify(object).length }))
+    .sort((a, b) => a.size - b.size);
 }

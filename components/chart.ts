@@ -58,8 +58,9 @@ export function recordCommand({ name, cluster, plan, chart }: ChartArgs, opts: p
   );
 }
 
+/** A revision with any other content has another number. */
 function essenceOf({ revision, finishedHooks, adopted, stage, owner }: Omit<ChartRecord, "id">): string {
-  return digestOf([{ ...revision, capabilities: undefined }, finishedHooks, adopted, stage, owner]);
+  return digestOf([revision.number, finishedHooks, adopted, stage, owner]);
 }
 
 export function hooksCommand(

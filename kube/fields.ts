@@ -46,8 +46,13 @@ export function mergeAt<T extends Fields>(root: T, path: readonly string[], chan
   return { ...root, [key]: mergeAt(fieldsAt(root, key), rest, changes) };
 }
 
-/** A copy with no key whose value is null, at any depth. */
+function hasNull(value: unknown): boolean {
+  return value === null || (typeof value === "object" && Object.values(value).some(hasNull));
+}
+
+/** With no key whose value is null, at any depth. Only the maps on the way to one are copied. */
 export function withoutNulls(fields: Fields): Fields {
+  if (!hasNull(fields)) return fields;
   const within = (value: unknown): unknown =>
     Array.isArray(value) ? value.map(within) : isFields(value) ? withoutNulls(value) : value;
   return Object.fromEntries(

@@ -18,9 +18,16 @@ const DIGEST_LENGTH = 12;
 /** Setting or removing `adopt` changes no value. */
 const LEFT_OUT: readonly Steps[] = [["status"], ["metadata", "annotations", FORCE_ANNOTATION]];
 
+/** Several parts of the preflight ask for each object's, and a CRD may be a megabyte long. */
+const fingerprints = new WeakMap<KubeObject, string>();
+
 export function fingerprintOf(object: KubeObject): string {
+  const known = fingerprints.get(object);
+  if (known) return known;
   const content = withoutFields(withoutNulls(object), LEFT_OUT);
-  return `${digestOf(content).slice(0, DIGEST_LENGTH)}.${hashesOf(object, []).sort().join("")}`;
+  const fingerprint = `${digestOf(content).slice(0, DIGEST_LENGTH)}.${hashesOf(object, []).sort().join("")}`;
+  fingerprints.set(object, fingerprint);
+  return fingerprint;
 }
 
 export function withFingerprint(object: KubeObject, fingerprint: string): KubeObject {

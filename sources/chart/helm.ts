@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { Failure } from "../../errors/failure";
 import { LIMITS, type Limits, quoted, runProgram, shortened } from "../program";
 import type { ChartFacts, ChartValues, LocalChart, Rendering, RenderRequest } from "./chart";
-import { readChart } from "./contents";
+import { type ChartContents, readChart } from "./contents";
 import { factsOf } from "./facts";
-import { readRendering } from "./output";
+import { renderingReader } from "./output";
 import { withoutSecrets } from "./redact";
 import { schemasWithOutsideReferences } from "./schema";
 import { mergeValues } from "./values";
@@ -19,15 +19,36 @@ const OLDEST_MINOR_OF_3 = 16;
 /** More than is ever shown. It bounds the search for secrets. */
 const LONGEST_ERROR = 20_000;
 
+interface OpenChart {
+  readonly contents: ChartContents;
+  readonly checksSchema: boolean;
+  readRendering(output: string): Rendering;
+}
+
+/** A run renders a chart several times. */
+const opened = new WeakMap<LocalChart, Promise<OpenChart>>();
+
+function openChart(addon: string, chart: LocalChart): Promise<OpenChart> {
+  const open =
+    opened.get(chart) ??
+    readChart(addon, chart).then((contents) => ({
+      contents,
+      checksSchema: schemasWithOutsideReferences(contents).length === 0,
+      readRendering: renderingReader(contents),
+    }));
+  opened.set(chart, open);
+  return open;
+}
+
 export async function describeChart(addon: string, chart: LocalChart, values: ChartValues): Promise<ChartFacts> {
-  return factsOf(addon, await readChart(addon, chart), values);
+  return factsOf(addon, (await openChart(addon, chart)).contents, values);
 }
 
 export async function renderChart(request: RenderRequest, limits: Limits = LIMITS): Promise<Rendering> {
   const { addon, values } = request;
   await requireHelm(addon);
-  const contents = await readChart(addon, request.chart);
-  const args = templateArguments(request, schemasWithOutsideReferences(contents).length === 0);
+  const { checksSchema, readRendering } = await openChart(addon, request.chart);
+  const args = templateArguments(request, checksSchema);
   const outcome = await runProgram({ program: "helm", args, env: helmEnvironment(), input: inputOf(values) }, limits);
   if (outcome.state === "not-installed") throw noHelm(addon);
   if (outcome.state === "stopped") {
@@ -39,7 +60,7 @@ export async function renderChart(request: RenderRequest, limits: Limits = LIMIT
   }
   if (outcome.state === "failed") throw helmFailure(request, outcome.stderr);
   try {
-    return readRendering(String(outcome.stdout), contents);
+    return readRendering(String(outcome.stdout));
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     const problem = withoutSecrets(error.message, values.secret);

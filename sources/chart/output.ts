@@ -1,4 +1,5 @@
 /** From what `helm template --include-crds` prints to a chart's CRDs, objects and hooks. */
+import { sha256 } from "../../kube/digest";
 import { type Fields, isFields, mergeAt, textAt } from "../../kube/fields";
 import { annotationOf } from "../../kube/object";
 import { readYaml, writeYaml } from "../../kube/yaml";
@@ -17,22 +18,35 @@ interface Section {
   readonly text: string;
 }
 
-export function readRendering(output: string, chart: ChartContents): Rendering {
-  const parts: Record<keyof Rendering, ManifestObject[]> = { crds: [], objects: [], hooks: [] };
-  for (const section of sectionsOf(output, chart)) {
-    const isCrd = IN_CRDS.test(section.origin);
-    const hook = isCrd ? undefined : hookIn(section);
-    if (hook === undefined) parts[isCrd ? "crds" : "objects"].push(...objectsIn(section));
-    else if (RUN_EVENT.test(annotationOf(hook, HOOK) ?? "")) {
-      const name = textAt(hook, "metadata", "name") || textAt(hook, "metadata", "generateName");
-      parts.hooks.push(...objectsIn({ ...section, text: writeYaml(mergeAt(hook, ["metadata"], { name })) }));
+type Parsed = readonly [part: keyof Rendering, objects: readonly ManifestObject[]];
+
+/** Reads the renders of one chart. Most of their text is the same each time, and is parsed only once. */
+export function renderingReader(chart: ChartContents): (output: string) => Rendering {
+  const known = new Map<string, Parsed>();
+  return (output) => {
+    const parts: Record<keyof Rendering, ManifestObject[]> = { crds: [], objects: [], hooks: [] };
+    for (const section of sectionsOf(output, chart)) {
+      const key = sha256(`${section.origin}\n${section.text}`);
+      const [part, objects] = known.get(key) ?? parse(section);
+      known.set(key, [part, objects]);
+      // Some steps tell objects apart by identity, and a template may render the same one twice.
+      parts[part].push(...objects.map((found) => ({ ...found, object: { ...found.object } })));
     }
-  }
-  return {
-    crds: withoutRepeatedKeys(parts.crds),
-    objects: withoutRepeatedKeys(parts.objects),
-    hooks: withoutRepeatedKeys(parts.hooks),
+    return {
+      crds: withoutRepeatedKeys(parts.crds),
+      objects: withoutRepeatedKeys(parts.objects),
+      hooks: withoutRepeatedKeys(parts.hooks),
+    };
   };
+}
+
+function parse(section: Section): Parsed {
+  if (IN_CRDS.test(section.origin)) return ["crds", objectsIn(section)];
+  const hook = hookIn(section);
+  if (hook === undefined) return ["objects", objectsIn(section)];
+  if (!RUN_EVENT.test(annotationOf(hook, HOOK) ?? "")) return ["hooks", []];
+  const name = textAt(hook, "metadata", "name") || textAt(hook, "metadata", "generateName");
+  return ["hooks", objectsIn({ ...section, text: writeYaml(mergeAt(hook, ["metadata"], { name })) })];
 }
 
 function* sectionsOf(output: string, chart: ChartContents): Generator<Section> {
