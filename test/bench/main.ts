@@ -11,11 +11,13 @@ import { install } from "./install";
 import { positiveNumber, progress } from "./measure";
 import { objects } from "./objects";
 import { prepareComparison } from "./plain-stack";
+import { chartsIn } from "./platform/charts";
+import { platform } from "./platform/platform";
 import { preflight } from "./preflight";
 import { sites } from "./sites";
 import { workloads } from "./workloads";
 
-const BENCHMARKS = { install, https, objects, preflight, hosts, sites, workloads, growth };
+const BENCHMARKS = { install, https, objects, preflight, hosts, sites, workloads, growth, platform };
 
 const TARGETS = {
   firstUp: 0.5,
@@ -28,6 +30,10 @@ const TARGETS = {
   preflightTime: 10,
   gateTime: 2,
   sitesTime: 4,
+  platformFirstUp: 0.4,
+  platformNoChange: 0.33,
+  platformState: 0.2,
+  platformOverHelm: 1,
   ...Object.fromEntries(Object.keys(STACKS).map((name) => [`${name}Growth`, 12])),
 };
 
@@ -36,9 +42,10 @@ function options() {
     options: { json: { type: "boolean" }, runs: { type: "string", default: "3" }, only: { type: "string" } },
   });
   const known = Object.keys(BENCHMARKS);
-  const names = values.only?.split(",") ?? known;
+  const usual = known.filter((name) => name !== "platform" || process.env.CHART_CORPUS);
+  const names = values.only?.split(",") ?? usual;
   if (!names.every((name) => known.includes(name))) throw new Error(`--only takes some of ${known.join(",")}.`);
-  return { json: values.json, runs: positiveNumber("--runs", values.runs), names };
+  return { json: values.json, only: values.only, runs: positiveNumber("--runs", values.runs), names };
 }
 
 function printTables({ machine, runs, figures, ratios }): void {
@@ -55,8 +62,10 @@ function printTables({ machine, runs, figures, ratios }): void {
 }
 
 async function main(): Promise<number> {
-  const { json, runs, names } = options();
+  const { json, only, runs, names } = options();
   if (!insideSandbox()) {
+    if (names.includes("platform")) chartsIn(process.env.CHART_CORPUS);
+    else if (!only) progress("Leaving out platform, which needs CHART_CORPUS.");
     await prepareComparison();
     return rerunInSandbox();
   }

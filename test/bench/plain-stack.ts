@@ -5,7 +5,7 @@ import { APP } from "./settings";
 
 /** Call it outside the namespaces. */
 export async function prepareComparison(): Promise<void> {
-  await prepareTools({ envoy: true });
+  await prepareTools({ envoy: true, renderers: true });
   const { source, reason } = await manifestMirror();
   if (source === "fallback") throw new Error(`This needs upstream's manifests: ${reason}.`);
 }

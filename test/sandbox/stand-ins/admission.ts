@@ -9,6 +9,8 @@ export function serveAdmission<T>(
   objection: (object: T, path: string) => string | undefined,
 ): void {
   const server = https.createServer(tls, async (request, response) => {
+    // A readiness probe.
+    if (request.method === "GET") return void response.end("ok");
     const review: { request: { uid: string; object: T } } = JSON.parse(await text(request));
     const { uid, object } = review.request;
     const message = objection(object, request.url ?? "");

@@ -8,6 +8,7 @@ const ENTRY_POINTS = {
   "nginx-controller": "ingress-nginx/controller.ts",
   "nginx-certgen": "ingress-nginx/certgen.ts",
   hnc: "hnc.ts",
+  "prometheus-operator": "prometheus-operator.ts",
   echo: "echo.ts",
   protocols: "protocols.ts",
   // No stand-in: the example itself, bundled as it is for its image.

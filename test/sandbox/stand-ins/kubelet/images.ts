@@ -24,6 +24,7 @@ const PROGRAMS: [repository: RegExp, program: Program][] = [
   [/\/azurelinux\/base\/core$/, () => ["/bin/sh"]],
   [/\/(echo|traefik\/whoami)$/, (bundles) => [process.execPath, bundles("echo")]],
   [/\/sandbox\.invalid\/protocols$/, (bundles) => [process.execPath, bundles("protocols")]],
+  [/\/sandbox\.invalid\/prometheus-operator$/, (bundles) => [process.execPath, bundles("prometheus-operator")]],
   [/\/example-app$/, (bundles) => [process.execPath, bundles("example-app")]],
   [/\/sandbox\.invalid\/crash$/, () => ["/bin/sh", "-c", "echo 'fatal: this image always crashes'; exit 1"]],
   [/\/sandbox\.invalid\/shell$/, () => ["/bin/sh", "-c"]],
