@@ -43,7 +43,10 @@ export type ClusterReader = Pick<
 
 /** Any kind of object, by discovery. For reads, a kind that is not served yet simply has no objects. */
 export class Client {
-  private readonly discovery = new Map<string, Promise<unknown>>();
+  /** By the path of a group's version, and then by kind. */
+  private readonly served = new Map<string, ReadonlyMap<string, Served>>();
+  /** The discovery requests that are under way. */
+  private readonly readings = new Map<string, Promise<void>>();
 
   constructor(private readonly transport: Transport) {}
 
@@ -227,20 +230,23 @@ export class Client {
       return preferred ? this.discover({ apiVersion: preferred, kind }) : undefined;
     }
     const root = rootOf(apiVersion);
-    const answer = this.discovery.get(root) ?? this.read(root);
-    this.discovery.set(root, answer);
-    let served: Served | undefined;
-    try {
-      for (const resource of listAt(await answer, "resources")) {
-        const plural = textAt(resource, "name");
-        if (textAt(resource, "kind") !== kind || !plural || plural.includes("/")) continue;
-        served = { root, plural, namespaced: valueAt(resource, "namespaced") === true };
-      }
-      return served;
-    } finally {
-      // Only a hit is remembered: a CRD may be established a moment from now.
-      if (!served) this.discovery.delete(root);
+    // A kind that is not known is asked for each time: its CRD may have been established since.
+    if (!this.served.get(root)?.has(kind)) {
+      const reading = this.readings.get(root) ?? this.readKinds(root).finally(() => this.readings.delete(root));
+      this.readings.set(root, reading);
+      await reading;
     }
+    return this.served.get(root)?.get(kind);
+  }
+
+  private async readKinds(root: string): Promise<void> {
+    const kinds = new Map<string, Served>();
+    for (const resource of listAt(await this.read(root), "resources")) {
+      const [kind, plural] = [textAt(resource, "kind"), textAt(resource, "name")];
+      if (!kind || !plural || plural.includes("/")) continue;
+      kinds.set(kind, { root, plural, namespaced: valueAt(resource, "namespaced") === true });
+    }
+    this.served.set(root, kinds);
   }
 }
 

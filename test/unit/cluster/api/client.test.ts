@@ -15,6 +15,15 @@ test("a kind that is not served has no objects, until its CRD is established", a
   expect(await client.get(refTo(widget))).toEqual(widget);
 });
 
+test("a kind that joins a group which was read before is found at the first try", async () => {
+  const { api, client } = standInSession();
+  api.put({ ...crd("Gadget", "example.test"), status: ESTABLISHED });
+  await client.list({ apiVersion: "example.test/v1", kind: "Gadget" });
+  api.put({ ...crd("Widget", "example.test"), status: ESTABLISHED });
+  const widget = api.put(object("example.test/v1", "Widget", "app/first"));
+  expect(await client.get(refTo(widget))).toEqual(widget);
+});
+
 test("a list has every item, each with its kind, however small the server's pages", async () => {
   const { api, client } = standInSession();
   api.largestPage = 2;
