@@ -1,7 +1,8 @@
 /** What `status` says of a stack's objects. */
 
+import { FIELDS_ANNOTATION } from "../../../kube/fingerprint";
 import { hasLostMark, holderOf, OWNER_ANNOTATION } from "../../../kube/marks";
-import { annotationOf, identityOf, type KubeObject, nameOf, refTo } from "../../../kube/object";
+import { annotationOf, identityOf, isUnchecked, type KubeObject, nameOf, refTo } from "../../../kube/object";
 import { failed, ready, type Verdict } from "../../../kube/verdict";
 import type { ClusterReader } from "../../api/client";
 import type { Finding } from "../../tasks/descriptor";
@@ -45,7 +46,15 @@ function judgeObject({ wanted, live }: Pair): Verdict {
     return failed(`it has another owner (${holderOf(live)})`, "run pulumi preview, which names the ways out.");
   }
   const problems = describeDrift(driftOf(wanted, live));
+  if (isOtherVersion(wanted, live))
+    problems.push("a run wrote another version of it, and did not store that in the state");
   return problems.length === 0
     ? ready("")
     : failed(problems.join("\n"), "run pulumi up --refresh, which puts it back.");
+}
+
+/** As after a killed run. The fields of that write are ours, so they do not count as drift. */
+function isOtherVersion(stored: KubeObject, live: KubeObject | undefined): boolean {
+  const [inState, inCluster] = [stored, live].map((object) => annotationOf(object, FIELDS_ANNOTATION));
+  return !isUnchecked(stored) && inState !== undefined && inCluster !== undefined && inState !== inCluster;
 }

@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { checkObjects } from "../../../../cluster/objects/drift/check-objects";
 import { describeDrift, driftOf, restorationOf, withRestoration } from "../../../../cluster/objects/drift/drift";
 import { readPairs } from "../../../../cluster/objects/drift/pairs";
 import { mergeAt } from "../../../../kube/fields";
+import { fingerprintOf, withFingerprint } from "../../../../kube/fingerprint";
 import { object } from "../../fixtures/objects";
 import { standInSession } from "../../stand-ins/session";
 
@@ -80,6 +82,17 @@ describe("drift", () => {
     api.put(object("autoscaling/v2", "HorizontalPodAutoscaler", "shop/keda-web", { metadata, spec }));
     expect(await found()).toEqual([]);
   });
+});
+
+test.each([
+  ["web:1", "ready"],
+  ["web:2", "failed"],
+])("where the state has web:1 and our last write was %s, status says %s", async (image, state) => {
+  const { api, client } = standInSession();
+  const held = ours({ ...HELD.fieldsV1, "f:metadata": { "f:annotations": { "f:cluster-addons/fields": {} } } });
+  api.put(withFingerprint(deployment({ image }, {}, [held]), fingerprintOf(deployment({ image }))));
+  const findings = await checkObjects(client, [withFingerprint(WANTED, fingerprintOf(WANTED))], []);
+  expect(findings.map(({ verdict }) => verdict.state)).toEqual([state]);
 });
 
 describe("a restoration", () => {
