@@ -5,7 +5,7 @@ import { ApiError } from "../api/api-error";
 import type { ClusterReader } from "../api/client";
 import { isHealthy, newestEvent, type Trouble, troubleOf } from "./pod-trouble";
 import { POD_CONTROLLERS } from "./workload-judges";
-import { selectorOf } from "./workload-pods";
+import { podsOf, selectorOf } from "./workload-pods";
 
 export async function newestWarning(client: ClusterReader, { metadata }: KubeObject): Promise<string | undefined> {
   const fieldSelector = `involvedObject.uid=${metadata.uid},type=Warning`;
@@ -30,10 +30,8 @@ export async function withLog(
 
 export async function diagnoseWorkload(client: ClusterReader, workload: KubeObject): Promise<Trouble | undefined> {
   if (isKind(workload, "Pod")) return diagnosePod(client, workload);
-  const labelSelector = isKind(workload, ...POD_CONTROLLERS, "Job") && selectorOf(workload);
-  if (!labelSelector) return undefined;
-  const { namespace } = workload.metadata;
-  const pods = viewsOf("Pod", await client.list({ apiVersion: "v1", kind: "Pod", namespace, labelSelector }));
+  if (!isKind(workload, ...POD_CONTROLLERS, "Job") || !selectorOf(workload)) return undefined;
+  const pods = await podsOf(client, workload);
   const stuck = pods.filter((pod) => !isHealthy(pod) && !pod.metadata.deletionTimestamp);
   const newestFirst = stuck.toSorted((a, b) => createdAt(b).localeCompare(createdAt(a)));
   const culprit = newestFirst.find(troubleOf) ?? newestFirst[0];

@@ -7,14 +7,14 @@ import { isFields, listAt, withoutNulls } from "../../kube/fields";
 import { isCustom, WEBHOOK_CONFIGURATIONS } from "../../kube/kinds";
 import { groupKind, type KubeObject, nameOf, type ObjectRef, refTo } from "../../kube/object";
 import type { Verdict } from "../../kube/verdict";
-import { isKind, type Live, viewsOf } from "../../kube/views";
+import { isKind, type Live } from "../../kube/views";
 import { ApiError } from "../api/api-error";
 import type { ClusterReader } from "../api/client";
 import { getAll } from "../api/get-all";
 import type { Session } from "../wait/session";
 import { isHealthy } from "./pod-trouble";
 import { POD_CONTROLLERS } from "./workload-judges";
-import { selectorOf } from "./workload-pods";
+import { podsOf } from "./workload-pods";
 
 /** How long a container may run unready, beyond its probes' initial delay, before the next round is lent. */
 const PATIENCE_MS = 20_000;
@@ -94,15 +94,8 @@ async function takeBack({ client, wait }: Session, lent: KubeObject[]): Promise<
 
 async function isAnyStuck(client: ClusterReader, refs: readonly ObjectRef[]): Promise<boolean> {
   const objects = (await getAll(client, refs)).filter((object) => object !== undefined);
-  const lists = objects
-    .filter((object) => isKind(object, ...POD_CONTROLLERS))
-    .map((one) =>
-      client.list({ apiVersion: "v1", kind: "Pod", namespace: one.metadata.namespace, labelSelector: selectorOf(one) }),
-    );
-  const pods = [
-    ...objects.filter((object) => isKind(object, "Pod")),
-    ...viewsOf("Pod", (await Promise.all(lists)).flat()),
-  ];
+  const lists = objects.filter((object) => isKind(object, ...POD_CONTROLLERS)).map((one) => podsOf(client, one));
+  const pods = [...objects.filter((object) => isKind(object, "Pod")), ...(await Promise.all(lists)).flat()];
   const now = await client.serverTime();
   return pods.some((pod) => isStuck(pod, now));
 }

@@ -46,19 +46,27 @@ function meets({ metadata }: Live<"Pod">, { key, operator, values = [] }: Requir
   return found === (operator === "In" || operator === "Exists");
 }
 
-/** Labels alone do not decide: a chart's Job often has the labels that its Deployment selects. */
+/** Labels alone do not decide: a chart's Job, hook or test often has the labels that its Deployment selects. */
 export function podFilter(workload: PodController): (pod: Live<"Pod">) => boolean {
   const { name, namespace } = workload.metadata;
   const requirements = requirementsOf(workload);
   return (pod) => {
     if (pod.metadata.namespace !== namespace || !requirements.every((each) => meets(pod, each))) return false;
     const owner = pod.metadata.ownerReferences?.find(({ controller }) => controller);
-    if (!owner) return true;
+    // A controller makes no pod that may end.
+    if (!owner) return (pod.spec?.restartPolicy ?? "Always") === "Always";
     // A Deployment's ReplicaSets have its name and a hash.
     return workload.kind === "Deployment"
       ? owner.kind === "ReplicaSet" && owner.name.replace(/-[^-]+$/, "") === name
       : owner.uid === workload.metadata.uid;
   };
+}
+
+/** In any phase. */
+export async function podsOf(client: ClusterReader, workload: PodController | Live<"Job">): Promise<Live<"Pod">[]> {
+  const query = { namespace: workload.metadata.namespace, labelSelector: selectorOf(workload) };
+  const pods = viewsOf("Pod", await client.list({ apiVersion: "v1", kind: "Pod", ...query }));
+  return isKind(workload, "Job") ? pods : pods.filter(podFilter(workload));
 }
 
 /** One selector that takes in the pods of all these workloads, by the label keys that all of them select on. */

@@ -96,9 +96,15 @@ describe("shows, while waiting and in the error,", () => {
 
 test.each([
   ["another app's pod", { labels: { app: "other" } }],
+  ["a Job's pod with the same labels", { ownerReferences: [{ kind: "Job", name: "migrate", controller: true }] }],
   ["a pod that is being deleted", { deletionTimestamp: "2026-03-01T12:00:00Z" }],
 ])("does not blame %s", async (_, metadata) => {
   const { message } = await stuckWith((api) => void api.put(pod(PULLING, metadata)));
+  expect(message).toContain("0 of 1 pods available\n");
+});
+
+test("does not blame a hook's bare Pod with the same labels", async () => {
+  const { message } = await stuckWith((api) => void api.put({ ...pod(PULLING), spec: { restartPolicy: "Never" } }));
   expect(message).toContain("0 of 1 pods available\n");
 });
 

@@ -13,11 +13,11 @@ const CONFIG = object("example.test/v1", "Config", "default/main");
 const CRASHED = () => ({ restartCount: 1, state: { waiting: { reason: "CrashLoopBackOff" } } });
 
 /** The operator gets ready once an object of the kind that it `needs` is there. */
-function waitFor(needs, container, { probe = {}, timeoutSeconds = 300, present = [] } = {}) {
+function waitFor(needs, container, { probe = {}, timeoutSeconds = 300, present = [], ownerReferences } = {}) {
   const session = standInSession({ timeoutSeconds });
   const { api, clock } = session;
   const pod = object("v1", "Pod", "default/operator-1", {
-    metadata: { labels: { app: "operator" } },
+    metadata: { labels: { app: "operator" }, ownerReferences },
     spec: { containers: [{ name: "main", readinessProbe: probe }] },
     status: { containerStatuses: [{ name: "main", ...container(clock.timestamp()) }] },
   });
@@ -53,6 +53,13 @@ test("a running container gets its probe's delay and some more to become ready b
 
 test("a pod with no image is lent nothing", async () => {
   const { api, done } = waitFor(WEBHOOK.kind, () => ({ state: { waiting: { reason: "ImagePullBackOff" } } }));
+  await failureOf(done);
+  expect(api.writes()).toEqual([]);
+});
+
+test("a Job's pod that has the operator's labels gets nothing lent", async () => {
+  const ownerReferences = [{ kind: "Job", name: "migrate", controller: true }];
+  const { api, done } = waitFor(WEBHOOK.kind, CRASHED, { ownerReferences });
   await failureOf(done);
   expect(api.writes()).toEqual([]);
 });
