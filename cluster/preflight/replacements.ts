@@ -7,9 +7,11 @@ import { isKept, markedStackOf } from "../../kube/marks";
 import { groupKind, type KubeObject, nameOf } from "../../kube/object";
 import { ApiError, FORBIDDEN, ifAllowed } from "../api/api-error";
 import type { ClusterReader } from "../api/client";
+import { isOutage } from "../wait/outage";
 
 const CONFLICT = 409;
 const INVALID = 422;
+const INTERNAL = 500;
 
 export interface Replacement {
   readonly replaces: boolean;
@@ -40,6 +42,8 @@ export async function inspectReplacement(
   });
   const undo = "give those fields the values that they have in the cluster.";
   if (isKept(wanted)) {
+    // This run may bring the CRD under which the resource is valid.
+    if (isCustom(wanted) && (await errorOf(client.dryRunCreate(body)))?.status === INVALID) return IN_PLACE;
     return refusing(
       "is never replaced, since that would lose what it holds",
       `${undo} For a new, empty ${kind}, use a new name: the old one is kept.`,
@@ -66,9 +70,15 @@ async function errorOf(request: Promise<unknown>): Promise<ApiError | undefined>
     await request;
     return undefined;
   } catch (error) {
-    if (error instanceof ApiError) return error;
+    if (error instanceof ApiError && isAnswer(error)) return error;
     throw error;
   }
+}
+
+/** After an outage the preflight must ask again. A 500 may also be about the object: a webhook is down, or its CRD lacks a field. */
+function isAnswer({ status, transient, webhook, message }: ApiError): boolean {
+  if (status === INTERNAL) return !isOutage(message);
+  return status !== undefined && (!transient || status === CONFLICT || webhook !== undefined);
 }
 
 async function lossAtDeletion(client: ClusterReader, live: KubeObject): Promise<string | undefined> {

@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { ApiError } from "../../../../cluster/api/api-error";
 import { inspectReplacement } from "../../../../cluster/preflight/replacements";
 import { mergeAt } from "../../../../kube/fields";
 import { object, workload } from "../../fixtures/objects";
@@ -48,4 +49,39 @@ test.each([
   const { replaces, refusals } = await inspect(live, { others });
   expect([replaces, refusals]).toEqual([false, [expect.stringContaining(words)]]);
   expect(refusals[0]).toContain("spec.selector: field is immutable\nFix:");
+});
+
+test("a kept custom resource that is invalid as a new one too is left to the update, which may bring its CRD", async () => {
+  const kept = mergeAt(marked(DATABASE), ["metadata", "annotations"], { "helm.sh/resource-policy": "keep" });
+  expect(await inspect(kept, { invalid: ["PATCH", "POST"] })).toEqual({ replaces: false, refusals: [] });
+  expect((await inspect(kept)).refusals).toEqual([expect.stringContaining("is never replaced")]);
+});
+
+describe("a dry run", () => {
+  function answered(answers) {
+    const { api, client } = standInSession();
+    const stored = api.put(marked(STORE));
+    api.intercept = ({ method }) => answers[method]?.();
+    return inspectReplacement(client, marked(STORE), stored, true);
+  }
+  const unreachable = () => {
+    throw new ApiError("cannot reach the API server", true, "check it.");
+  };
+
+  test.each([
+    ["loses its connection", { PATCH: unreachable }],
+    ["is throttled", { PATCH: () => refusal(429, "too many requests") }],
+    ["meets a stopping server", { PATCH: () => refusal(422, "immutable"), POST: () => refusal(503, "stopping") }],
+    ["meets a slow etcd", { PATCH: () => refusal(500, "etcdserver: request timed out") }],
+  ])("that %s is not taken for an answer", async (_what, answers) => {
+    await expect(answered(answers)).rejects.toMatchObject({ transient: true });
+  });
+
+  test.each([
+    [403, "forbidden"],
+    [500, 'failed calling webhook "a.example.test": connection refused'],
+    [500, "failed to create typed patch object: .spec.size: field not declared in schema"],
+  ])("that gets %i %s does not stop the run, which may mend that", async (status, message) => {
+    expect(await answered({ PATCH: () => refusal(status, message) })).toEqual({ replaces: false, refusals: [] });
+  });
 });
