@@ -2,23 +2,31 @@
 
 import { BUILT_INS } from "../../addons/table";
 import { indentedList } from "../../errors/wording";
-import { OWNER_ANNOTATION, ownerMark } from "../../kube/marks";
-import { annotationOf, identityOf, nameOf, refTo } from "../../kube/object";
+import { KEPT_ANNOTATION } from "../../kube/marks";
+import { annotationOf, identityOf, type KubeObject, nameOf, refTo } from "../../kube/object";
 import { type AddonPlan, lastingObjects } from "../../plan/addon/addon-plan";
 import type { Plan } from "../../plan/stack";
 import type { ClusterReader } from "../api/client";
 import { getAll } from "../api/get-all";
 
-export async function inspectExisting(client: ClusterReader, plan: Plan): Promise<string[]> {
-  return (await Promise.all(plan.addons.map((addon) => inspectAddon(client, plan, addon)))).flat();
+type IsLeaving = (object: KubeObject) => boolean;
+
+export async function inspectExisting(client: ClusterReader, plan: Plan, isLeaving: IsLeaving): Promise<string[]> {
+  return (await Promise.all(plan.addons.map((addon) => inspectAddon(client, plan, addon, isLeaving)))).flat();
 }
 
-async function inspectAddon(client: ClusterReader, { owner, needs }: Plan, addon: AddonPlan): Promise<string[]> {
+async function inspectAddon(
+  client: ClusterReader,
+  { needs }: Plan,
+  addon: AddonPlan,
+  isLeaving: IsLeaving,
+): Promise<string[]> {
   const { name, existingObjects } = addon;
   const found = await getAll(client, existingObjects.map(refTo));
   const live = found.filter((object) => object !== undefined);
   const setting = `addons.${name}.existing is true`;
-  if (live.some((object) => annotationOf(object, OWNER_ANNOTATION) === ownerMark(owner, name))) {
+  // A kept object has our mark long after its uninstall.
+  if (live.some((object) => isLeaving(object) && annotationOf(object, KEPT_ANNOTATION) === undefined)) {
     return [
       `${setting}, but this stack installed ${name}, and this run would delete it.\n` +
         "Fix: remove that line. To hand it over, remove the add-on and run pulumi up, have it installed, then set existing.",

@@ -74,6 +74,9 @@ export async function preflight(
   const isLeaving = (object: KubeObject): boolean =>
     isUnplanned(object) && markedComponentOf(object) === component.name;
 
+  // An object of the first release counts as `main`'s, whichever component it came from.
+  const mayBeLeaving = (object: KubeObject): boolean =>
+    isUnplanned(object) && [component.name, MAIN_COMPONENT].includes(markedComponentOf(object));
   const [clusterId, { inspected, writes, admission, rights }, ...findings] = await wait.retry(
     "the preflight",
     async () =>
@@ -84,7 +87,7 @@ export async function preflight(
         inspectPrerequisites(client, parts),
         inspectGatewayApi(client, plan, parts).then(refusing),
         inspectVersion(client, plan.addons).then(refusing),
-        inspectExisting(client, plan).then(refusing),
+        inspectExisting(client, plan, mayBeLeaving).then(refusing),
         inspectEdges(client, plan).then(refusing),
         allowing("What the platform makes of an edge's address", inspectEdgeAddresses(session, plan)),
         inspectCertificates(client, plan.sites).then(refusing),

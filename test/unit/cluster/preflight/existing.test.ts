@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { preflight } from "../../../../cluster/preflight/preflight";
+import { annotate } from "../../../../kube/object";
 import { finishedObjects } from "../../../../plan/addon/addon-plan";
 import { withArgs } from "../../../../transforms/containers";
 import { failureOf } from "../../fixtures/failures";
@@ -50,4 +51,16 @@ test("settings that would change it are refused", async () => {
   const addons = { "ingress-nginx": { existing: true, replicas: 2, patches: [] } };
   const edge = { controller: "ingress-nginx", serviceAnnotations: { a: "b" } };
   expect((await failureOf(planOf({ addons, edge }))).message).toContain("3 settings are wrong");
+});
+
+test("one that this stack installed under another name is refused too", async () => {
+  const mark = { "cluster-addons/owner": "cluster-addons/dev/certs" };
+  const api = await clusterWithTheirs((object) => annotate(object, mark));
+  expect((await failureOf(look(api, EXISTING))).message).toContain("this run would delete it");
+});
+
+test("a kept object, which has this stack's mark for good, is no reason to refuse", async () => {
+  const marks = { "cluster-addons/owner": "cluster-addons/dev/cert-manager", "cluster-addons/kept": "true" };
+  const api = await clusterWithTheirs((object) => (object.kind === "Deployment" ? annotate(object, marks) : object));
+  await expect(look(api, EXISTING)).resolves.toHaveProperty("clusterId");
 });
