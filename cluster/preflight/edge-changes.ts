@@ -63,13 +63,19 @@ async function refuseSwitch(client: ClusterReader, plan: Plan, edge: EdgePlan): 
   const left = live.flatMap((object) => (object && hasMark(object, plan.owner, edge.part) && classOf(object)) || []);
   const from =
     left.find((name) => !planned.includes(name)) ??
-    (plan.edges.length === 1 && edge.name === DEFAULT && edge.controller && dropped);
+    (left.length === 0 && plan.edges.length === 1 && edge.name === DEFAULT && edge.controller && dropped);
   if (!from) return [];
   return [
     `This stack's ${edge.part} is on ${from}, and cannot move to another controller in one run.\n` +
       "Fix: put it back, add the new edge under edges, and name both in each site's edges, which drops no request. Or, with downtime, " +
-      "take two steps: remove edge and https and run pulumi up, then set the new edge and run it again. The certificate is kept.",
+      `take two steps: remove ${withItsSites(edge)} and run pulumi up, then set the new edge and run it again. The certificate is kept.`,
   ];
+}
+
+function withItsSites({ name, part, sites }: EdgePlan): string {
+  return [name, ...sites.map((site) => site.name)].every((one) => one === DEFAULT)
+    ? "edge and https"
+    : `${part} and the sites on it`;
 }
 
 /** With no hosts, an edge may have no object of its own. Only the Service in its controller's manifest shows it. */
@@ -143,7 +149,7 @@ async function missingClass(client: ClusterReader, plan: Plan, { part, kind, lay
 }
 
 export async function refuseAddressMove(client: ClusterReader, owner: Owner, edge: EdgePlan): Promise<string[]> {
-  const { settings, controller, layout } = edge;
+  const { part, settings, controller, layout } = edge;
   const { dnsLabel, publicIp, serviceAnnotations } = settings;
   const wantedIp = serviceAnnotations[ANNOTATIONS.ipName];
   if (wantedIp === NOT_KNOWN_YET) return [];
@@ -156,15 +162,15 @@ export async function refuseAddressMove(client: ClusterReader, owner: Owner, edg
   // No check would know which address to wait for, so the outputs and DNS would keep the one that is about to go.
   if (!publicIp && moving.some((service) => annotationOf(service, STATIC_IP_ANNOTATION))) {
     return [
-      "The edge cannot give up the address of edge.publicIp while it runs.\n" +
-        "Fix: put edge.publicIp back, or take two steps: remove edge and https and run pulumi up, then set them without publicIp and run it again. The certificate is kept.",
+      `The edge cannot give up the address of ${part}.publicIp while it runs.\n` +
+        `Fix: put ${part}.publicIp back, or take two steps: remove ${withItsSites(edge)} and run pulumi up, then set them without publicIp and run it again. The certificate is kept.`,
     ];
   }
   // A label is on one address at a time, and the old address is given up only once the new one works.
   if (dnsLabel !== undefined && moving.some((service) => annotationOf(service, ANNOTATIONS.dnsLabel) === dnsLabel)) {
     return [
-      `edge.publicIp would change the edge's address, but the present one holds the DNS label ${dnsLabel}.\n` +
-        "Fix: take two steps: change publicIp in a run without edge.dnsLabel and its host, then put those back.",
+      `${part}.publicIp would change the edge's address, but the present one holds the DNS label ${dnsLabel}.\n` +
+        `Fix: take two steps: change publicIp in a run without ${part}.dnsLabel and its host, then put those back.`,
     ];
   }
   return [];

@@ -1,7 +1,7 @@
 /** Who sends traffic through an edge: Ingresses by their class, and routes by their parent. */
 import { INGRESS } from "../../edges/ingress-api";
 import { listAt, textAt, textsAt, valueAt } from "../../kube/fields";
-import { GATEWAY_API_GROUP } from "../../kube/kinds";
+import { GATEWAY_API, GATEWAY_API_GROUP } from "../../kube/kinds";
 import { annotationOf, identityOf, type KubeObject, type ObjectRef } from "../../kube/object";
 import type { ClusterReader } from "../api/client";
 
@@ -34,7 +34,12 @@ export function attachesTo(object: KubeObject, parents: readonly ObjectRef[]): b
 
 /** In every namespace. A solver's own Ingress or route comes and goes with its challenge. */
 export async function listTraffic(client: ClusterReader): Promise<KubeObject[]> {
-  const kinds = [INGRESS, ...ATTACHING_KINDS.map((kind) => ({ apiVersion: `${GATEWAY_API_GROUP}/`, kind }))];
+  // The group's preferred version may lack the experimental kinds.
+  const served = ATTACHING_KINDS.map(async (kind) => {
+    const [apiVersion] = await client.versionsServing({ apiVersion: GATEWAY_API, kind });
+    return apiVersion ? [{ apiVersion, kind }] : [];
+  });
+  const kinds = [INGRESS, ...(await Promise.all(served)).flat()];
   const lists = await Promise.all(
     kinds.map((kind) => client.list({ ...kind, labelSelector: "!acme.cert-manager.io/http01-solver" })),
   );

@@ -1,6 +1,7 @@
 /** A host that moves between `https` and `sites`, or between two sites, gets another listener. Apps' routes name the old one. */
 import { type KubeObject, nameOf, type ObjectRef, refTo } from "../../kube/object";
 import type { EdgePlan } from "../../plan/edge/edge-plan";
+import { hostnameCovers } from "../../plan/edge/existing-listeners";
 import { attachesTo, hostsOf } from "./edge-users";
 
 export interface ListenerMove {
@@ -27,12 +28,18 @@ export function listenerMoves(edge: EdgePlan, live: readonly KubeObject[]): List
     .filter(({ from, to }) => nameOf(from) !== nameOf(to));
 }
 
-/** `routes` are other people's. One that names no host serves every host of its listener. */
+/** `routes` are other people's. */
 export function strandedBy(moves: readonly ListenerMove[], routes: readonly KubeObject[]): string[] {
   return moves.flatMap(({ host, from, to }) =>
     routes
-      .filter((route) => route.kind !== "ListenerSet" && (hostsOf(route).includes(host) || hostsOf(route).length === 0))
+      .filter((route) => route.kind !== "ListenerSet" && serves(route, host))
       .filter((route) => attachesTo(route, [from]) && !attachesTo(route, [to]))
       .map((route) => `${nameOf(route)}, for ${host}: add ${nameOf(to)} to its parentRefs`),
   );
+}
+
+/** A route that names no host serves every host of its listener. Either name may be a wildcard. */
+function serves(route: KubeObject, host: string): boolean {
+  const names = hostsOf(route);
+  return names.length === 0 || names.some((name) => hostnameCovers(name, host) || hostnameCovers(host, name));
 }

@@ -32,12 +32,12 @@ export function listenerServing(host: string, named: Listener, all: readonly Lis
   const closeness = ({ hostname }: Listener): number => (hostname === host ? Infinity : (hostname?.length ?? 0));
   return [named, ...all]
     .filter(({ protocol, port }) => protocol === named.protocol && port === named.port)
-    .filter(({ hostname }) => covers(hostname, host))
+    .filter(({ hostname }) => hostnameCovers(hostname, host))
     .reduce<Listener | undefined>((best, one) => (best && closeness(best) >= closeness(one) ? best : one), undefined);
 }
 
-/** Unlike a certificate's, a listener's wildcard stands for any number of labels. */
-function covers(hostname: string | undefined, host: string): boolean {
+/** Unlike a certificate's, a listener's or a route's wildcard stands for any number of labels. */
+export function hostnameCovers(hostname: string | undefined, host: string): boolean {
   return hostname === undefined || hostname === host || (hostname.startsWith("*.") && host.endsWith(hostname.slice(1)));
 }
 

@@ -135,6 +135,15 @@ describe("with our ingress-nginx in place, and no hosts", () => {
       await expect(check({ ...NGINX, ...edge }, [serviceWith(annotations)], onAks)).resolves.toBeDefined();
     });
 
+    test("a named edge is told of its own settings", async () => {
+      const { client, api } = standInSession();
+      api.put(namespaceNamed("ingress-nginx"), serviceWith(asked));
+      const { owner, edges } = await planOf({ edges: { old: NGINX }, ...onAks });
+      expect(await refuseAddressMove(client, owner, edges[0])).toEqual([
+        expect.stringMatching(/put edges.old.publicIp back, .* remove edges.old and the sites on it and run/),
+      ]);
+    });
+
     test("another stack's is not this one's to give up", async () => {
       const theirs = serviceWith({ ...asked, "cluster-addons/owner": "cluster-addons/other/ingress-nginx" });
       const { client, api } = standInSession();

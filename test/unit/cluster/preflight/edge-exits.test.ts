@@ -1,11 +1,12 @@
 import { expect, test } from "vitest";
+import { listTraffic } from "../../../../cluster/preflight/edge-users";
 import { partsOf } from "../../../../plan/stack";
 import { failureOf } from "../../fixtures/failures";
 import { withListenerSets } from "../../fixtures/listener-sets";
 import { HTTPS, planOf } from "../../fixtures/plans";
 import { preflightOf } from "../../fixtures/preflight";
 import { FakeNetwork } from "../../stand-ins/network";
-import { CERT_MANAGER_KINDS, GATEWAY_API_KINDS } from "../../stand-ins/served-kinds";
+import { CERT_MANAGER_KINDS, GATEWAY_API_KINDS, kinds } from "../../stand-ins/served-kinds";
 import { standInSession } from "../../stand-ins/session";
 
 const [OLD, NEW, PROXY] = ["192.0.2.1", "192.0.2.2", "198.51.100.1"];
@@ -149,4 +150,33 @@ test("a site's wildcard may not cover a host of https on the same Gateway", asyn
   const sites = (edges) => ({ any: { hosts: ["*.example.test"], issuerRef: { name: "dns" }, edges } });
   await expect(planOf({ https: HTTPS, sites: sites(["default"]) })).rejects.toThrow("move www.example.test from https");
   await planOf({ https: HTTPS, edges: { next: {} }, sites: sites(["next"]) });
+});
+
+test("ingress-nginx may go from beside a default edge that is on Envoy Gateway already", async () => {
+  const from = { edges: { legacy: NGINX }, https: HTTPS };
+  await expect(change(from, { https: HTTPS }, NEW)).resolves.toHaveProperty("clusterId");
+});
+
+test("a named edge that changes its controller is not told to remove the default one", async () => {
+  const message = await refusalOf(on("next"), { ...on("next"), edges: { next: NGINX } }, OLD);
+  expect(message).toContain("take two steps: remove edges.next and the sites on it and run");
+});
+
+test.each([
+  ["*.apps.test", "blog.apps.test"],
+  ["blog.apps.test", "*.apps.test"],
+])("%s moves to a site only once a route for %s names its new listener", async (host, routed) => {
+  const https = { hosts: ["example.test"], issuerRef: { name: "dns" } };
+  const addons = withListenerSets();
+  const from = { addons, https: { ...https, hosts: [...https.hosts, host] } };
+  const to = { addons, https, sites: { apps: { hosts: [host] } } };
+  expect(await refusalOf(from, to, OLD, [route("cluster-addons", routed)])).toContain(`team/app, for ${host}: add`);
+});
+
+test("a route counts whose kind the Gateway API's preferred version lacks", async () => {
+  const { api, client } = standInSession();
+  const apiVersion = "gateway.networking.k8s.io/v1alpha2";
+  api.serve([...GATEWAY_API_KINDS, ...kinds(apiVersion, ["TCPRoute"])]);
+  api.put({ ...route("cluster-addons", "db.test"), apiVersion, kind: "TCPRoute" });
+  expect(await listTraffic(client)).toMatchObject([{ kind: "TCPRoute" }]);
 });
