@@ -1,6 +1,7 @@
 /** Where secret settings end up in objects, tasks and messages. */
 
 import { isDeepStrictEqual } from "node:util";
+import { BUILT_INS } from "../addons/table";
 import type { Patch } from "../config/patches";
 import { formatPath } from "../config/problems";
 import {
@@ -14,7 +15,7 @@ import {
 import type { Settings } from "../config/settings";
 import { LABEL_VALUE } from "../config/values";
 import { Failure } from "../errors/failure";
-import { listAt, valueAt } from "../kube/fields";
+import { listAt, textAt, valueAt } from "../kube/fields";
 import { withoutQuery } from "../sources/download";
 import { SECRET_DATA } from "../sources/secret-objects";
 import { blank, DISTINCT_LENGTH, holdsAny, type Pattern, patternsFor } from "./secret-text";
@@ -89,8 +90,11 @@ export class SecretLandings {
       });
   }
 
-  /** Whether a runner's assignment holds a secret, as a value or in the patches for its CRDs. */
+  /** Whether a runner's assignment holds a secret, as a value, in the patches for its CRDs, or in what a handover copies. */
   isInAssignment(assignment: unknown): boolean {
+    // A handover has the controller's patched arguments and ConfigMaps, whose values are not all followed by their text.
+    const handsOver = textAt(assignment, "task", "do") === "hand-over";
+    if (handsOver && this.patched.some(({ part }) => BUILT_INS.get(part)?.handover)) return true;
     const targets = listAt(assignment, "task", "patches").map((patch) => valueAt(patch, "target"));
     return (
       this.patched.some(({ target }) => targets.some((other) => isDeepStrictEqual(target, other))) ||
