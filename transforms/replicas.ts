@@ -1,7 +1,7 @@
 import { type Fields, fieldsAt, listAt, mergeAt } from "../kube/fields";
 import { groupKind, type KubeObject } from "../kube/object";
 
-/** A wish, so that it never leaves a pod Pending. Zones are left out: nodes without that label would not be scored at all. */
+/** A soft constraint, so that it never leaves a pod Pending. Zones are left out: nodes without that label would not be scored at all. */
 export function spreadOverNodes(labelSelector: Fields): Fields {
   return { maxSkew: 1, topologyKey: "kubernetes.io/hostname", whenUnsatisfiable: "ScheduleAnyway", labelSelector };
 }

@@ -12,13 +12,12 @@ import { mergeAt } from "../../kube/fields";
 import type { Owner } from "../../kube/marks";
 import { type KubeObject, type ObjectRef, objectAt } from "../../kube/object";
 import { claim } from "../../transforms/annotations";
+import { NO_PLACEMENT } from "../../transforms/placement";
 import { type EdgePlan, servedSite } from "../edge/edge-plan";
 import type { SiteEntry } from "../entries";
 import { planIssuer } from "./issuer";
 import { portLookup } from "./named-ports";
 import { planSite, type SitePlan, siteObjects } from "./site-plan";
-
-const NO_PLACEMENT = { tolerations: [], nodeSelector: {} };
 
 export interface TeamPlan {
   readonly owner: Owner;

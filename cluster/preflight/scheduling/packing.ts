@@ -110,7 +110,7 @@ function sharedShortage(all: readonly Demand[]): Shortage[] {
   return [];
 }
 
-/** The pods for which some order of arcompetitor and choice of nodes might leave no room. */
+/** The pods for which some order of arrival and choice of nodes might leave no room. */
 export function atRisk(demands: readonly Demand[]): PlannedPods[] {
   const others = afterDaemons(demands);
   const crowded = (node: Space): boolean => {
