@@ -1,11 +1,11 @@
-/** What a site's routes promise beyond reaching a Service, as a client sees it at each edge's own address. */
+/** What a site's routes promise beyond reaching a Service, as a client sees it. */
 
 import * as z from "zod";
-import { sampleOf } from "../../config/hosts";
+import { hostCovers, sampleOf } from "../../config/hosts";
 import { about, allOf, CUT_OFF, progressing, ready, type Verdict } from "../../kube/verdict";
 import type { Handshake, HttpReply, Network, Unreachable } from "../wait/network";
 import type { AddressedStation } from "./stations";
-import { visitEdge } from "./visits";
+import { visitAll, visitEdge } from "./visits";
 
 export const routeFeatureSchema = z.object({
   host: z.string(),
@@ -22,17 +22,21 @@ export async function probeFeatures(
   edges: readonly AddressedStation[],
   routes: readonly RouteFeatures[],
 ): Promise<Verdict> {
+  // Behind NAT, an edge's own address cannot be called. The proof has shown that DNS leads to a site's only edge.
+  const visit = edges.length > 1 ? visitEdge : visitAll;
   const probes = edges.flatMap(({ station, addresses }) =>
-    routes.map((route) =>
-      visitEdge(network, { ...station, hosts: [route.host] }, addresses, async ({ address, name }) =>
+    routes.map((route) => {
+      const name = sampleOf(route.host);
+      const proved = station.hosts.find((host) => hostCovers(host, route.host)) ?? route.host;
+      return visit(network, { ...station, hosts: [proved] }, addresses, async ({ address }) =>
         about(
-          `https://${sampleOf(route.host)}${route.path} at ${address}`,
+          `https://${name}${route.path} at ${address}`,
           route.grpc
             ? judgeHttp2(await network.handshake(address, name, []))
             : judgeReply(await network.head(address, name, route.path), route),
         ),
-      ),
-    ),
+      );
+    }),
   );
   return allOf(await Promise.all(probes), "");
 }

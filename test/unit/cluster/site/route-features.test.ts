@@ -21,3 +21,23 @@ test.each([
   const routes = [{ host: HOSTS[0], path: "/a", ...features }];
   expect(await probeFeatures(network, [{ station: site, addresses: [ADDRESS] }], routes)).toMatchObject({ state });
 });
+
+test.each([
+  [HOSTS, HOSTS[0]],
+  [["*.example.test"], "old.example.test"],
+])("behind NAT, the only edge of %j is asked at the address that DNS gives", async (hosts, host) => {
+  const { network, site } = workingSite({ hosts });
+  const edges = [{ station: site, addresses: ["10.0.0.4"] }];
+  network.https.set(ADDRESS, (name) => (name === host ? { status: 301, location: "https://new.test/a" } : 404));
+  expect((await probeFeatures(network, edges, [{ host, path: "/a", ...REDIRECT }])).state).toBe("ready");
+  expect((await probeFeatures(network, edges, [{ host, path: "/a", hsts: true }])).detail).toContain("no Strict");
+});
+
+test("a second edge is asked at its own address, although DNS does not lead there", async () => {
+  const { network, site } = workingSite();
+  network.https.set(ADDRESS, () => ({ status: 301, location: "https://new.test/a" }));
+  network.https.set("192.0.2.11", () => 404);
+  const edges = [ADDRESS, "192.0.2.11"].map((address) => ({ station: site, addresses: [address] }));
+  const { detail } = await probeFeatures(network, edges, [{ host: HOSTS[0], path: "/a", ...REDIRECT }]);
+  expect(detail).toContain("at 192.0.2.11: it answers 404");
+});
