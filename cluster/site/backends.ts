@@ -5,9 +5,9 @@
 
 import * as z from "zod";
 import { sampleOf } from "../../config/hosts";
-import { allOf, progressing, ready, type Verdict } from "../../kube/verdict";
+import { allOf, CUT_OFF, isOnly, progressing, ready, type Verdict } from "../../kube/verdict";
 import { hasReadyEndpoints } from "../objects/services";
-import type { Network } from "../wait/network";
+import { type Network, wasCutOff } from "../wait/network";
 import type { ReadOnlySession } from "../wait/session";
 import type { AddressedStation } from "./stations";
 import { addressesToVisit, type Site, type Visit, visitEdge } from "./visits";
@@ -55,6 +55,7 @@ export async function compareEdges(
     const name = sampleOf(host);
     const ask = async ({ address }: Visit): Promise<Verdict> => {
       const reply = await network.head(address, name, path);
+      if (wasCutOff(reply)) return CUT_OFF;
       const works = "status" in reply && reply.status !== 404 && reply.status < 500;
       return works
         ? ready("")
@@ -65,6 +66,7 @@ export async function compareEdges(
     const verdicts = await Promise.all(
       probed.map(({ station, addresses }) => visitEdge(network, { ...station, hosts: [host] }, addresses, ask)),
     );
+    if (verdicts.some((one) => isOnly("cut-off", one))) return CUT_OFF;
     const verdict = allOf(verdicts, "");
     if (verdict.state === "ready" || verdicts.every(({ state }) => state !== "ready")) return ready("");
     return progressing(

@@ -3,6 +3,7 @@
 import { X509Certificate } from "node:crypto";
 import * as z from "zod";
 import { urlOf } from "../../config/values";
+import { codeOf } from "../../errors/failure";
 import { nameOf, refSchema } from "../../kube/object";
 import { ABSENT, about, allOf, CUT_OFF, failed, progressing, readyWith, type Verdict } from "../../kube/verdict";
 import { viewOf } from "../../kube/views";
@@ -66,7 +67,8 @@ export async function probeProof({ client, network }: ReadOnlySession, proof: Pr
   const secret = viewOf("Secret", await client.get(proof.secret));
   const pemOf = (key: string): string => Buffer.from(secret?.data?.[key] ?? "", "base64").toString();
   if (!pemOf("tls.crt")) return about(nameOf(proof.secret), ABSENT);
-  const leaf = new X509Certificate(pemOf("tls.crt"));
+  const leaf = leafOf(pemOf("tls.crt"));
+  if (!leaf) return about(nameOf(proof.secret), progressing("its tls.crt is not a PEM certificate", "run pulumi up."));
   const roots = [proof.trustBundle, proof.trust === "issuer" ? pemOf("ca.crt") : undefined].flatMap((pem) => pem || []);
 
   const caveats = new Set<Caveat>();
@@ -121,6 +123,15 @@ export async function probeProof({ client, network }: ReadOnlySession, proof: Pr
     verified,
     [summary, ...(site.alsoOn ? reach : []), ...[...caveats].map((caveat) => CAVEATS[caveat])].join("; "),
   );
+}
+
+function leafOf(pem: string): X509Certificate | undefined {
+  try {
+    return new X509Certificate(pem);
+  } catch (error) {
+    if (codeOf(error)?.startsWith("ERR_OSSL")) return undefined;
+    throw error;
+  }
 }
 
 export function judgeHandshake(

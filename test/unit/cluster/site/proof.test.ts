@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { compareEdges } from "../../../../cluster/site/backends";
 import { probeProof, proveHttps } from "../../../../cluster/site/proof";
 import { refTo } from "../../../../kube/object";
 import { selfSigned } from "../../fixtures/certificates";
@@ -92,6 +93,24 @@ test("it waits for the Secret", async () => {
   api.remove(SECRET);
   expect(await prove()).toMatchObject(verdict("absent", "Secret cluster-addons/tls"));
 });
+
+test("a Secret that holds no certificate is a verdict, so that the run can go on to mend it", async () => {
+  const { prove, api } = serving();
+  api.update(SECRET, { data: { "tls.crt": btoa("pasted by mistake") } });
+  expect(await prove()).toMatchObject(verdict("progressing", "Secret cluster-addons/tls: its tls.crt"));
+});
+
+test.each([200, 503, { error: "timed out", cutOff: true }])(
+  "edges are not compared by a request that the deadline cut off, where the other answers %j",
+  async (reply) => {
+    const { network, site } = workingSite();
+    network.https.set(ADDRESS, () => ({ error: "timed out", cutOff: true }));
+    network.https.set("192.0.2.11", () => reply);
+    const edges = [ADDRESS, "192.0.2.11"].map((address) => ({ station: site, addresses: [address] }));
+    const backend = { host: LAST_HOST, path: "/", namespace: "web", service: "site" };
+    expect(await compareEdges(network, edges, [backend])).toMatchObject({ reasons: ["cut-off"] });
+  },
+);
 
 test("it waits for a route that the Gateway has not accepted", async () => {
   const { prove, api } = serving();
