@@ -1,6 +1,7 @@
 /** A pure judge of a Certificate and the chain of objects behind it. */
 
 import { conditionOf, isTrue, wordsOf } from "../../kube/conditions";
+import { textAt } from "../../kube/fields";
 import type { KubeObject } from "../../kube/object";
 import { allOf, failed, NOT_OBSERVED, progressing, readyWith, type Verdict } from "../../kube/verdict";
 import type { Live } from "../../kube/views";
@@ -24,6 +25,8 @@ export interface FailedIssuance {
 const FAILED_STATES = ["invalid", "expired", "errored"];
 /** One failed host fails the Order at once. The others get this long to finish, so that the retry need not repeat them. */
 const SETTLING_MS = 20_000;
+/** A cert-manager that runs starts a renewal on the second. This leaves room for its restart. */
+const OVERDUE_MS = 10 * 60_000;
 
 export function isIssued(certificate: KubeObject): boolean {
   return isTrue(conditionOf(certificate, "Ready"));
@@ -43,10 +46,15 @@ export function isSettled(issuance: Issuance): boolean {
  */
 export function judgeIssuance(issuance: Issuance, probed: boolean): Verdict<FailedIssuance | undefined> {
   // A valid certificate is not enough: one whose renewal has failed will expire.
-  return isSettled(issuance) ? issued(issuance) : judgeUnfinished(issuance, probed);
+  return isSettled(issuance) ? judgeSettled(issuance) : judgeUnfinished(issuance, probed);
 }
 
-function issued({ certificate }: Issuance): Verdict {
+/** A Certificate stays Ready for as long as cert-manager is down, even after it has expired. */
+function judgeSettled({ certificate, now }: Issuance): Verdict {
+  const due = textAt(certificate, "status", "renewalTime");
+  if (due && now > timeOf(due) + OVERDUE_MS) {
+    return progressing(`its renewal was due at ${due}, and has not started`, "check that cert-manager is running.");
+  }
   return readyWith(undefined, `issued, valid until ${certificate.status?.notAfter}`);
 }
 
@@ -66,7 +74,9 @@ function judgeUnfinished(issuance: Issuance, probed: boolean): Verdict<FailedIss
   const failedAt = Math.max(timeOf(certificate.status?.lastFailureTime), timeOf(request?.status?.failureTime));
   if (issuing?.status === "False" && failedAt > 0) {
     const reasons = failureReasons(issuance, issuing.message);
-    if (attempts.some(isUnfinished) && now < failedAt + SETTLING_MS) {
+    // Sites share their reads of Orders, so this one may be from before the failure, and lack the CA's reason.
+    if (issuance.order && isOpen(issuance.order) && now < failedAt + SETTLING_MS) return NOT_OBSERVED;
+    if (attempts.some(({ challenge }) => isOpen(challenge)) && now < failedAt + SETTLING_MS) {
       return progressing([...reasons, "letting the other hosts' validations finish"].join("\n"));
     }
     const failures = certificate.status?.failedIssuanceAttempts ?? 1;
@@ -95,8 +105,8 @@ export function stateOf(object: Live<"Order" | "Challenge"> | undefined): string
   return object?.status?.state ?? "pending";
 }
 
-function isUnfinished({ challenge }: Attempt): boolean {
-  return stateOf(challenge) !== "valid" && !FAILED_STATES.includes(stateOf(challenge));
+function isOpen(object: Live<"Order" | "Challenge">): boolean {
+  return stateOf(object) !== "valid" && !FAILED_STATES.includes(stateOf(object));
 }
 
 function hostOf(challenge: Live<"Challenge">): string {

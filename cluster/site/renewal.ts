@@ -3,7 +3,7 @@
 import { conditionOf } from "../../kube/conditions";
 import { failed, ready, type Verdict } from "../../kube/verdict";
 import type { Issuance } from "./issuance";
-import { isIssued, isSettled, judgeIssuance } from "./issuance-judge";
+import { isIssued, judgeIssuance } from "./issuance-judge";
 import { formatTime, heldBack } from "./retry-budget";
 import { firstStep } from "./standing-refusals";
 
@@ -22,9 +22,9 @@ export function judgeCertificate(issuance: Issuance, probed: boolean): Verdict<u
   const days = daysLeft(issuance);
   const life =
     days === undefined ? "not issued yet" : days < 0 ? "expired" : `${days} ${days === 1 ? "day" : "days"} left`;
-  if (isSettled(issuance)) return ready(life);
   const attempt = judgeIssuance(issuance, probed);
-  if (attempt.state === "ready" && attempt.value) {
+  if (attempt.state === "ready") {
+    if (!attempt.value) return ready(life);
     const next = heldBack(attempt.value);
     const when = next ? ` after ${formatTime(next.at)}, because ${next.because}` : "";
     return failed(

@@ -3,6 +3,7 @@
 import { expect, test } from "vitest";
 import { readIssuance } from "../../../../cluster/site/issuance";
 import { isSettled, judgeIssuance } from "../../../../cluster/site/issuance-judge";
+import { judgeCertificate } from "../../../../cluster/site/renewal";
 import { condition, object } from "../../fixtures/objects";
 import { workingSite } from "../../fixtures/site";
 
@@ -73,4 +74,21 @@ test.each([
 ])("a valid certificate whose last attempt ended as %s is settled: %s", (reason, settled) => {
   const status = { conditions: [condition("Ready", "True"), condition("Issuing", "False", reason)] };
   expect(isSettled({ certificate: of("Certificate", "site", { status }), attempts: [], now: 0 })).toBe(settled);
+});
+
+test("a failure is not judged by an Order that was read before it, which lacks the CA's reason", () => {
+  const order = of("Order", "site-1-1", { spec: SPEC, status: { state: "pending" } });
+  expect(judged({ order, attempts: [], seconds: 2 }).state).toBe("progressing");
+  expect(judged({ order, attempts: [], seconds: 60 }).value.failures).toBe(1);
+});
+
+test.each([
+  [-1, "ready"],
+  [1, "ready"],
+  [60, "progressing"],
+])("%i minutes after its renewal time, a Certificate that nobody renews is %s", (minutes, state) => {
+  const status = { conditions: [condition("Ready", "True")], renewalTime: FAILED_AT, notAfter: "2026-03-31T12:00:00Z" };
+  const now = Date.parse(FAILED_AT) + minutes * 60_000;
+  const issuance = { certificate: of("Certificate", "site", { status }), attempts: [], now };
+  expect([judgeIssuance(issuance, true).state, judgeCertificate(issuance, true).state]).toEqual([state, state]);
 });
