@@ -39,7 +39,7 @@ function replaceAdmissionsEnforcer(object: KubeObject): KubeObject {
 
 /**
  * With externalTrafficPolicy Local, Azure probes the Service's health-check port. With Cluster it asks each port for
- * `/`, which nginx answers with 404, so the load balancer drops all traffic. Envoy's Service is always Local.
+ * `/`, which nginx answers with 404, so the load balancer drops all traffic.
  */
 function fitHealthProbe(service: KubeObject): KubeObject {
   const local = textAt(service, "spec", "externalTrafficPolicy") === "Local";

@@ -99,6 +99,6 @@ export function requireLabelFree(ip: PublicIpAddress, dnsLabel: string | undefin
   throw new Failure(
     "bad-input",
     `The public IP ${ip.name} has the DNS label ${held}, and ${part}.dnsLabel is ${dnsLabel}.`,
-    `set ${part}.dnsLabel to ${held}, or take the label off the IP first.`,
+    `set ${part}.dnsLabel to ${held}, or take the label off the IP first, which ends the traffic to that name.`,
   );
 }

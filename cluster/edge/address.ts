@@ -2,7 +2,7 @@ import type { EdgeTarget } from "../../edges/descriptor";
 import { about, allOf, CUT_OFF, progressing, ready, type Verdict } from "../../kube/verdict";
 import { dnsRecordsFor, formatRecords } from "../../plan/edge/dns-records";
 import { judge } from "../objects/judges";
-import { outsideRemedy } from "../site/gate";
+import { outsideRemedy } from "../site/canary";
 import { addressesBehind } from "../site/visits";
 import { wasCutOff } from "../wait/network";
 import type { ReadOnlySession } from "../wait/session";

@@ -16,8 +16,6 @@ import { hostsOutOfReach, isPrivate } from "./private-addresses";
 import { aboutEdge, probeStations } from "./stations";
 import { type Site, type Visit, visitAll, visitEdge } from "./visits";
 
-export { outsideRemedy } from "./canary";
-
 export const ROUNDS_IN_A_ROW = 5;
 
 export const ONLY_PRIVATE = "resolved only to private addresses, which Let's Encrypt never calls";

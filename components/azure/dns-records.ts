@@ -71,7 +71,7 @@ async function requireFree(
   throw new Failure(
     "bad-input",
     `The zone ${zoneName} already has a record ${host} of type ${recordType}, ${holder ? `from the stack ${holder}` : "which this stack did not write"}.`,
-    `delete that record, or remove ${path} and point it at the edge yourself.`,
+    `remove ${path}, and point the record at the edge yourself. Or delete that record, which ends its traffic until pulumi up has written the new one.`,
   );
 }
 

@@ -5,7 +5,6 @@ import { type GrantName, nameTaken } from "../../azure/grant-names";
 import type { GrantProof, GrantScope } from "../../config/azure/grant-targets/target";
 import type { GrantSettings } from "../../config/azure/grants";
 import { GUID, KUBELET, lowerCase } from "../../config/azure/values";
-import type { GrantOutput } from "../../config/outputs";
 import { allOrRefuse, Failure } from "../../errors/failure";
 import type { LookupResult } from "../known";
 import type { LookupContext } from "./aks";
@@ -115,8 +114,6 @@ export interface MadeGrant extends Assigned {
 
 export class Grants extends pulumi.ComponentResource {
   readonly made: readonly MadeGrant[];
-  /** Each resolves once its assignment exists. */
-  readonly outputs: readonly pulumi.Output<GrantOutput>[];
 
   constructor(name: string, args: GrantsArgs, opts?: pulumi.ComponentResourceOptions) {
     super("cluster-addons:azure:Grants", name, {}, opts);
@@ -135,7 +132,6 @@ export class Grants extends pulumi.ComponentResource {
       const assigned = assignRole(`${name}/${grant.name}`, assignment, this);
       return { ...assigned, name: grant.name, to, scope, proof };
     });
-    this.outputs = this.made.map(({ output }) => output);
     this.registerOutputs();
   }
 }

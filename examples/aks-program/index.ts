@@ -1,4 +1,4 @@
-// Run `npm ci && npx tsc` in the checkout and `npm install` here. Then:
+// Run `npm ci` in the checkout and `npm install` here. Then:
 //   pulumi config set azure-native:location westeurope
 //   pulumi config set name <3 to 22 lower-case letters and digits, unique in all of Azure>
 import { AgentPool, ManagedCluster } from "@pulumi/azure-native/containerservice";
