@@ -10,10 +10,6 @@ import { fittingHashes } from "./password-hashes";
 import { carryCertificates } from "./renewal";
 import { hasSameData, usedBy, withRenewalMark } from "./restarts";
 
-export { expiryWarning } from "./certificates";
-export { differsOnlyByChance } from "./chance";
-export type { Draws } from "./draws";
-
 export interface CarriedOver {
   readonly rendering: Rendering;
   readonly certificates?: Revision["certificates"];

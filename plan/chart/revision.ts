@@ -5,15 +5,18 @@ import { digestOf } from "../../kube/digest";
 import { listAt, textAt } from "../../kube/fields";
 import { WEBHOOK_CONFIGURATIONS } from "../../kube/kinds";
 import { isKept, isShared, markedStackOf } from "../../kube/marks";
-import { groupKind, type KubeObject, refTo } from "../../kube/object";
+import { groupKind, type KubeObject, type ObjectRef, refTo } from "../../kube/object";
 import type { Capabilities, Rendering, Revision } from "../../sources/chart/chart";
 import { mergeValues } from "../../sources/chart/values";
 import { asks } from "../../transforms/merge";
 import { isTarget } from "../patches";
 import { refuseDifferentRelease } from "./adoption";
-import { carryOver, type Draws, differsOnlyByChance } from "./carry-over";
+import { carryOver } from "./carry-over";
+import { differsOnlyByChance } from "./chance";
+import { type Draws, generatedIn } from "./draws";
 import { dueEvents } from "./events";
 import { hooksFor } from "./hooks";
+import { hookEventsOf, isConfig, namesakeOf } from "./object-values";
 import type { ChartRecord, RecordRef, Stage } from "./record";
 import { type ChartContext, currentRevision, type Release } from "./release";
 import { objectsOf } from "./rendered-objects";
@@ -59,7 +62,8 @@ export async function revise(
     const stage = stored.stage === "uninstalling" ? "post-hooks-done" : stored.stage;
     return { ...common, revision: { ...current, capabilities }, stage, warnings: [] };
   }
-  const { event, isUpgrade, objects } = recordedPast(release) ?? (await livePast(release, capabilities, context));
+  const past = recordedPast(release) ?? (await livePast(release, capabilities, context));
+  const { event, isUpgrade } = past;
   const [chart, draws, decoyed] = await Promise.all([
     release.facts(),
     drawTwice(release, capabilities, isUpgrade),
@@ -68,7 +72,8 @@ export async function revise(
   const { plain, secret } = release.values;
   if (toAdopt)
     refuseDifferentRelease(toAdopt, { addon: release.addon, ref, chart, values: mergeValues(plain, secret) });
-  const { rendering, certificates, warnings } = carryOver(draws, objects, {
+  const earlier = [...past.objects, ...(await onlyInCluster(release, past, draws, context))];
+  const { rendering, certificates, warnings } = carryOver(draws, earlier, {
     namespace: ref.namespace,
     now: context.now,
   });
@@ -147,15 +152,32 @@ function recordedPast({ stored, toAdopt }: Release): Past | undefined {
 async function livePast(release: Release, capabilities: Capabilities, { cluster }: ChartContext): Promise<Past> {
   if (release.settings.existing) return { event: "install", isUpgrade: false, objects: [] };
   const { objects: rendered } = await release.render(capabilities, false);
-  const { namespace } = release.ref;
-  const objects = await cluster.liveObjects(
-    rendered.map(({ object }) =>
-      refTo({ ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace } }),
-    ),
-  );
+  const objects = await cluster.liveObjects(rendered.map(({ object }) => refIn(release, object)));
   // What an uninstall leaves behind does not make an upgrade.
   const telling = objects.filter((object) => !isKept(object) && !isShared(object) && !travelsWithCrds(object));
   if (telling.some((object) => markedStackOf(object) !== undefined))
     return { event: "upgrade", isUpgrade: true, objects };
   return { event: telling.length > 0 && release.settings.adopt ? "adoption" : "install", isUpgrade: false, objects };
+}
+
+/**
+ * The live Secrets and ConfigMaps with generated values that the past lacks: a hook's, or one that the last revision
+ * left out, and that was kept or whose run failed before it deleted anything.
+ */
+async function onlyInCluster(
+  release: Release,
+  { event, objects }: Past,
+  draws: Draws,
+  { cluster }: ChartContext,
+): Promise<KubeObject[]> {
+  if (release.settings.existing) return [];
+  const lacking = [...new Set(generatedIn(draws).map(({ object }) => object))]
+    .filter((object) => isConfig(object) && !namesakeOf(object, objects, release.ref.namespace))
+    // An install replaces what an earlier one's hooks have left, whose certificates may have expired.
+    .filter((object) => event !== "install" || !hookEventsOf(object) || isKept(object));
+  return lacking.length > 0 ? cluster.liveObjects(lacking.map((object) => refIn(release, object))) : [];
+}
+
+function refIn({ ref }: Release, object: KubeObject): ObjectRef {
+  return { ...refTo(object), namespace: object.metadata.namespace || ref.namespace };
 }

@@ -182,6 +182,43 @@ describe("a revision", () => {
   });
 });
 
+describe("a generated password that only the cluster has", () => {
+  const login = (annotations = {}) => ({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: "login", annotations },
+    stringData: { password: crypto.randomUUID() },
+  });
+  const passwordIn = ({ revision }) =>
+    [...revision.objects, ...revision.hooks].find(({ object }) => object.kind === "Secret").object.stringData.password;
+
+  test("stays after a revision that left its Secret out, and never came to delete it", async () => {
+    helm.charts.app = ({ db = true }) => ({ objects: [configMap("app"), db && login()] });
+    const cluster = newCluster();
+    const [{ chart }] = await cluster.install({ app: {} });
+    const { objects } = cluster.state;
+    await cluster.install({ app: { values: { db: false } } }, "new");
+    cluster.state.objects = objects;
+    expect(passwordIn(await cluster.chartOf({ app: {} }))).toBe(passwordIn(chart));
+  });
+
+  test.each([
+    ["stays in a hook's Secret when the record is deleted", {}, true, true],
+    ["stays in a hook's Secret that an uninstall has kept", { "helm.sh/resource-policy": "keep" }, false, true],
+    ["is new where an install replaces a hook's leftover", {}, false, false],
+  ])("%s", async (_, annotations, isInstalled, stays) => {
+    helm.charts.app = () => ({
+      objects: [configMap("app")],
+      hooks: [login({ "helm.sh/hook": "pre-install,pre-upgrade", ...annotations })],
+    });
+    const cluster = newCluster();
+    const [{ chart }] = await cluster.install({ app: {} });
+    cluster.state.records = [];
+    cluster.state.objects = [...(isInstalled ? cluster.state.objects : []), ...chart.finishedHooks];
+    expect(passwordIn(await cluster.chartOf({ app: {} })) === passwordIn(chart)).toBe(stays);
+  });
+});
+
 describe("the APIs that a chart is told of", () => {
   test("include other add-ons' CRDs, so the second run renders nothing", async () => {
     helm.charts.a = ({ has }) => {
