@@ -11,6 +11,11 @@ import { listOf, matching, textWhere, urlOf } from "./values";
 const VALUES_FIX = "give a map, or YAML text";
 const values = z.union([yamlMap, z.custom<Fields>(isFields, VALUES_FIX)], VALUES_FIX);
 
+/** A chart's values, which may be YAML text. Undefined for what the settings' check will refuse. */
+export function valuesAsMap(given: unknown): Fields | undefined {
+  return values.safeParse(given).data;
+}
+
 function hasNoLogin(text: string): boolean {
   const url = urlOf(text);
   return !url?.username && !url?.password;

@@ -1,6 +1,6 @@
 /** Merges files of settings beneath a stack's own, and remembers which file set what. Pure. */
 import { type Fields, fieldsAt, isFields } from "../kube/fields";
-import { yamlMap } from "./patches";
+import { valuesAsMap } from "./charts";
 import { formatPath } from "./problems";
 
 type Path = readonly (string | number)[];
@@ -17,8 +17,8 @@ export function mergeLayers(layers: readonly Layer[]): Fields {
 }
 
 function merge(below: unknown, above: unknown, path: Path): unknown {
-  const [base, own] =
-    below !== undefined && isValues(path) && path.length === 3 ? [below, above].map(asMap) : [below, above];
+  const joinsValues = below !== undefined && isValues(path) && path.length === 3;
+  const [base, own] = [below, above].map((value) => (joinsValues ? (valuesAsMap(value) ?? value) : value));
   if (!isFields(own)) return own;
   const merged = new Map(Object.entries(fieldsAt(base)));
   for (const [key, value] of Object.entries(own)) {
@@ -31,11 +31,6 @@ function merge(below: unknown, above: unknown, path: Path): unknown {
 
 function isValues([section, , key]: Path): boolean {
   return section === "addons" && (key === "values" || key === "secretValues");
-}
-
-/** A chart's values may be YAML text. Text that is no map stays, for the settings' check to refuse. */
-function asMap(values: unknown): unknown {
-  return typeof values === "string" ? (yamlMap.safeParse(values).data ?? values) : values;
 }
 
 /** After each setting that a message names, adds the file that set it, unless that is the stack's own. */

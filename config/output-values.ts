@@ -1,6 +1,6 @@
 /** Which values the library takes as Outputs, and what stands for one that a preview does not know yet. */
 import { type Fields, fieldsAt, isFields, mergeAt } from "../kube/fields";
-import { yamlMap } from "./patches";
+import { valuesAsMap } from "./charts";
 import { namesAResource, type Path } from "./secret-settings";
 
 /** Valid as a name, a label's value and base64. Its length is a multiple of 4. */
@@ -78,16 +78,12 @@ export function withSecretValuesMoved(config: Fields, secrets: readonly Path[]):
   return secrets.reduce((settings, [section, addon, key, ...within]) => {
     if (section !== "addons" || key !== "values") return settings;
     const entry = fieldsAt(settings, "addons", String(addon));
-    const [values, secretValues] = [asMap(entry.values), asMap(entry.secretValues ?? {})];
+    const [values, secretValues] = [entry.values, entry.secretValues ?? {}].map(valuesAsMap);
     // The settings' check says what is wrong with them.
     if (!values || !secretValues) return settings;
     const [plain, secret] = move(values, secretValues, within);
     return mergeAt(settings, ["addons", String(addon)], { values: plain, secretValues: secret });
   }, config);
-}
-
-function asMap(values: unknown): Fields | undefined {
-  return isFields(values) ? values : yamlMap.safeParse(values).data;
 }
 
 /** Helm merges no lists, so a list moves whole. What is in `to` already wins, as it would in Helm's merge. */

@@ -146,6 +146,13 @@ function* sharingProblems(sites: readonly Entry<SiteDraft>[]): Generator<Problem
     }
     const holder = takenBy(`Secret ${settings.secretName ?? `${objectNameOf(name)}-tls`}`, part);
     if (holder) yield { path: [...path, "secretName"], fix: `choose another: ${holder} has this Secret` };
+    // Once defaults are filled in, the plan cannot tell this name from none.
+    else if (name !== DEFAULT && settings.secretName === `${objectNameOf(DEFAULT)}-tls`) {
+      yield {
+        path: [...path, "secretName"],
+        fix: "remove it: only https can have this name. To start from the certificate in that Secret, set reuseSecret",
+      };
+    }
   }
 }
 

@@ -283,3 +283,10 @@ describe("the edges of a setting", () => {
     });
   });
 });
+
+test("a named site cannot ask for the default Secret of https, which the plan would read as no name", () => {
+  const shop = { hosts: ["shop.example.test"], issuerRef: { name: "ca" }, secretName: "cluster-addons-tls" };
+  expect(() => parseSettings({ cluster: { context: "dev" }, sites: { shop } })).toThrow(
+    /sites.shop.secretName .*\n.*reuseSecret/,
+  );
+});
