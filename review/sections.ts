@@ -1,6 +1,6 @@
 /** The review's section for each add-on, and for the edge, HTTPS and Azure. */
 
-import { settingsIn } from "../config/stack-config";
+import { settingsOnly } from "../config/stack-config";
 import { textAt } from "../kube/fields";
 import { type Action, ADDON, type Change, OTHER, PARTS } from "./changes";
 import type { Section } from "./comment";
@@ -65,7 +65,7 @@ function versionsOf(name: string, changes: readonly Change[], { config, steps }:
     ...changes
       .filter((change) => runs(change, "apply-crds"))
       .map(({ before, after }) => [before, after].map((inputs) => textAt(taskIn(inputs), "source", "version"))),
-    [exported, textAt(settingsIn(config), "addons", name, "version")],
+    [exported, textAt(settingsOnly(config), "addons", name, "version")],
     ...changes.map(({ before, after }) =>
       [before, after].map((object) => textAt(object, "metadata", "labels", "app.kubernetes.io/version")),
     ),

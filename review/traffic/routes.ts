@@ -29,6 +29,8 @@ export function lostRoutes(changes: readonly Change[]): string[] {
   });
   const staying = byHost(routes.flatMap(({ after }) => after.map((served) => ({ served }))));
   const gained = byHost(routes.flatMap((route) => gainedBy(route).map((served) => ({ route, served }))));
+  const secured = byHost(routes.flatMap(({ change }) => securedBy(change.after).map((host) => ({ served: { host } }))));
+  const isSecured = (host: string): boolean => secured({ host }).some(({ served }) => hostCovers(served.host, host));
   return routes.flatMap((route) => {
     const lost = route.before
       .filter((was) => !route.after.some((is) => onSameParent(is.parent, was.parent) && covers(is, was)))
@@ -41,12 +43,14 @@ export function lostRoutes(changes: readonly Change[]): string[] {
             (is) => is.route !== route && covers(is.served, was) && (is.served.backends || !was.backends),
           ),
       );
-    return [...lossLines(route, lost), ...lostTls(route, routes)];
+    return [...lossLines(route, lost), ...lostTls(route, isSecured)];
   });
 }
 
+type OnHost = Pick<Served, "host">;
+
 /** Finds those that may cover a host: the ones for that host, and all wildcards. */
-function byHost<T extends { readonly served: Served }>(all: readonly T[]): (was: Served) => T[] {
+function byHost<T extends { readonly served: OnHost }>(all: readonly T[]): (was: OnHost) => T[] {
   const groups = groupBy(all, ({ served }) => (served.host.startsWith("*") ? "*" : served.host));
   return ({ host }) => [...(groups.get(host) ?? []), ...(groups.get("*") ?? [])];
 }
@@ -103,11 +107,14 @@ function parentName({ name, section, port }: Parent): string {
   return [name, section && `listener ${section}`, port && `port ${port}`].filter(Boolean).join(", ");
 }
 
+function securedBy(ingress: unknown): string[] {
+  return listAt(ingress, "spec", "tls").flatMap((tls) => textsAt(tls, "hosts"));
+}
+
 /** A host that an Ingress still routes, but no longer has a certificate for. */
-function lostTls({ change, after }: RouteChange, routes: readonly RouteChange[]): string[] {
-  const secured = (inputs: unknown): string[] => listAt(inputs, "spec", "tls").flatMap((tls) => textsAt(tls, "hosts"));
-  const lost = secured(change.before)
-    .filter((host) => after.some((served) => hostCovers(host, served.host)))
-    .filter((host) => !routes.some((other) => secured(other.change.after).some((kept) => hostCovers(kept, host))));
+function lostTls({ change, after }: RouteChange, isSecured: (host: string) => boolean): string[] {
+  const lost = securedBy(change.before).filter(
+    (host) => !isSecured(host) && after.some((served) => hostCovers(host, served.host)),
+  );
   return lost.length > 0 ? [`**HTTPS removed:** ${codeList(lost, MOST_NAMED)} from ${code(change.label)}`] : [];
 }

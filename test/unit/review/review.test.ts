@@ -130,6 +130,11 @@ describe("an add-on's section", () => {
     expect(updating(at("1.14.0"), at("1.15.1"))).toContain("### `shop`: `1.14.0` → `1.15.1`");
   });
 
+  test("is written also for a program whose own config looks like ours", () => {
+    const steps = [step("create", CONFIG_MAP, undefined, {})];
+    expect(reviewed({ config: { "aks-cluster-addons:tags": "{}" }, steps }).markdown).toContain("### `shop`");
+  });
+
   test.each([
     [{ c: [{ name: "b" }] }, { c: [{ name: "a" }, { name: "b" }] }, '`c[a]`: (none) → `{"name":"a"}`'],
     [{ port: 80 }, { port: "80" }, '`port`: `80` → `"80"`'],
