@@ -17,7 +17,6 @@ import { type Fields, fieldsAt, isFields, textAt } from "../kube/fields";
 import type { KubeObject } from "../kube/object";
 import { withValueAt } from "../kube/paths";
 import { ChartLandings } from "../plan/chart/landings";
-import { isSecretData } from "../plan/chart/object-values";
 import { withPlaceholdersNamed } from "../plan/identity/placeholders";
 import { PLACEHOLDER } from "../plan/secret-text";
 import type { SecretField } from "../sources/chart/chart";
@@ -101,7 +100,7 @@ export function withPlaceholders(objects: readonly KubeObject[], identities: rea
 export function withoutChartSecrets(object: KubeObject, fields: readonly SecretField[]): KubeObject {
   const isSecret = new ChartLandings(fields).testFor(object);
   return leavesOf(object)
-    .filter(({ path, value }) => !isSecretData(object, path) && isSecret(value, path))
+    .filter(({ path, value }) => isSecret(value, path))
     .reduce((rest, { path }) => withValueAt(rest, path, PLACEHOLDER), object);
 }
 

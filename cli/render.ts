@@ -28,20 +28,18 @@ export async function render(
     emptyCluster(kubeVersion),
   );
   plan.warnings.forEach(warn);
-  const hidden = (addon: AddonPlan): KubeObject[] =>
-    firstInstallOf(addon).map((object) =>
-      withoutSecretData(withoutChartSecrets(object, addon.chart?.revision.secretFields ?? [])),
-    );
+  const ofAddon = (addon: AddonPlan): KubeObject[] => {
+    // A Secret's secret fields come from secretValues, and hold only a stand-in, often in base64.
+    const fields = addon.chart?.revision.secretFields.filter(({ of }) => !showSecrets || of.kind === "Secret");
+    return firstInstallOf(addon).map((object) => withoutChartSecrets(object, fields ?? []));
+  };
   const others = all
     ? partsOf(plan)
         .slice(plan.addons.length)
         .flatMap((part) => part.objects)
     : [];
-  const shown = [
-    ...plan.addons.flatMap(showSecrets ? firstInstallOf : hidden),
-    ...(showSecrets ? others : others.map(withoutSecretData)),
-  ];
-  const objects = withPlaceholders(shown, uses.identities);
+  const shown = [...plan.addons.flatMap(ofAddon), ...others];
+  const objects = withPlaceholders(showSecrets ? shown : shown.map(withoutSecretData), uses.identities);
   return json ? `${JSON.stringify(objects, null, 2)}\n` : objects.map((object) => `---\n${writeYaml(object)}`).join("");
 }
 

@@ -4,13 +4,20 @@ import { withPublished } from "../cluster/site/published";
 import { certificateTaskOf } from "../cluster/site/served-site";
 import { openSession } from "../cluster/wait/session";
 import { Failure, messageOf } from "../errors/failure";
+import { byCluster, requireOwnCluster } from "./stack-clusters";
 import type { PassedCheck, StackState } from "./stack-state";
 
 const COMMAND = "cluster-addons retry-certificate";
 
 /** The same gate and the same budget as in `up`. A healthy certificate is left alone, and one that fails holds up no other. */
-export async function retryCertificate({ passed }: StackState, report: (line: string) => void): Promise<void> {
-  const retries = passed.flatMap((check) => certificatesOf(check).map((task) => retry(check, task, report)));
+export async function retryCertificate(state: StackState, report: (line: string) => void): Promise<void> {
+  for (const { connection, passed } of byCluster(state)) {
+    const check = passed.find((one) => certificatesOf(one).length > 0);
+    if (!check) continue;
+    const { client, wait } = await openSession(connection, check.timeoutSeconds, report);
+    await wait.retry("the cluster's ID", () => requireOwnCluster(client, passed));
+  }
+  const retries = state.passed.flatMap((check) => certificatesOf(check).map((task) => retry(check, task, report)));
   if (retries.length === 0) {
     throw new Failure("bad-input", "This stack has not asked for a certificate yet.", "set https, and run pulumi up.");
   }

@@ -1,14 +1,12 @@
 import { ApiError } from "../cluster/api/api-error";
-import { clusterIdOf, requireSameCluster } from "../cluster/api/identity";
-import type { Connection } from "../cluster/api/kubeconfig";
 import { checkObjects } from "../cluster/objects/drift/check-objects";
 import type { Finding } from "../cluster/tasks/descriptor";
 import { bindTask } from "../cluster/tasks/table";
 import { sharedSessions } from "../cluster/wait/session";
 import { Failure } from "../errors/failure";
-import type { KubeObject } from "../kube/object";
 import { failed } from "../kube/verdict";
-import type { PassedCheck, StackState } from "./stack-state";
+import { byCluster, guardsIn, type InCluster, requireOwnCluster } from "./stack-clusters";
+import type { StackState } from "./stack-state";
 
 export interface CheckStatus {
   readonly check: string;
@@ -43,40 +41,18 @@ export async function statusOf(state: StackState): Promise<Status> {
   return { stack, ready: checks.every(({ ready }) => ready), checks };
 }
 
-/** What a stack has behind one connection. */
-interface InCluster {
-  readonly connection: Connection;
-  readonly passed: PassedCheck[];
-  readonly objects: KubeObject[];
-}
-
-function byCluster({ passed, objects }: StackState): InCluster[] {
-  const clusters = new Map<string, InCluster>();
-  const at = ({ context, kubeconfig }: Connection): InCluster => {
-    const key = JSON.stringify([context, kubeconfig]);
-    const cluster = clusters.get(key) ?? { connection: { context, kubeconfig }, passed: [], objects: [] };
-    clusters.set(key, cluster);
-    return cluster;
-  };
-  for (const check of passed) at(check).passed.push(check);
-  for (const { connection, object } of objects) at(connection).objects.push(object);
-  return [...clusters.values()];
-}
-
 async function findingsIn({ connection, passed, objects }: InCluster): Promise<Finding[]> {
   // An add-on's pods are judged again by its last check.
   const names = new Set(passed.map(({ name }) => name));
   const distinct = passed.filter(
     ({ name }) => !name.endsWith("-workloads") || !names.has(name.replace(/-workloads$/, "-ready")),
   );
-  const guards = passed.flatMap(({ task }) => (task.do === "guard-deletion" ? [task] : []));
   const open = await sharedSessions(connection, LIMIT_SECONDS);
   try {
     const { client } = open();
-    for (const id of new Set(guards.map(({ clusterId }) => clusterId)))
-      requireSameCluster(id, await clusterIdOf(client, id));
+    await requireOwnCluster(client, passed);
     const checks = distinct.map(({ task, result }) => bindTask(task).status(open(), result));
-    return (await Promise.all([...checks, checkObjects(client, objects, guards)])).flat();
+    return (await Promise.all([...checks, checkObjects(client, objects, guardsIn(passed))])).flat();
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     throw new Failure("cannot-check", `Cannot check the cluster: ${error.message}.`, error.remedy);

@@ -29,10 +29,13 @@ export interface Outcome {
 
 /** Prints the program's result or its Failure, and exits, even if a credential plugin still hangs. */
 export function runToExit(program: () => Promise<Outcome>): void {
-  // A reader that has seen enough, such as `head`, is no error.
-  process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? 0 : 3));
   program().then(
-    ({ output, flagged }) => process.stdout.write(output, (error) => error || process.exit(flagged ? 1 : 0)),
+    ({ output, flagged }) => {
+      const exitCode = flagged ? 1 : 0;
+      // A reader that has seen enough, such as `head`, is no error, and does not change the verdict.
+      process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? exitCode : 3));
+      process.stdout.write(output, (error) => error || process.exit(exitCode));
+    },
     (error: unknown) => {
       const known = error instanceof Failure;
       const text = known ? error.message : inspect(error);

@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { printable } from "../../../cli/terminal";
@@ -38,6 +39,13 @@ describe("the command", () => {
     const [help, version] = await Promise.all(["--help", "--version"].map((flag) => start("bin.cjs", [flag])));
     expect(help.stdout).toMatch(/render .*status .*retry-certificate .*review /s);
     expect(version).toMatchObject({ exitCode: 0, stdout: `${require("../../../package.json").version}\n` });
+  });
+
+  test("what is flagged exits 1, also when the reader of the output has gone", async () => {
+    const child = execFile(process.execPath, [resolve(CLI, "bin.cjs"), "review", "--fail-on", "destructive"]);
+    await once(child.stdout.destroy(), "close");
+    child.stdin.end(JSON.stringify({ diagnostics: [{ severity: "error", message: "it failed" }] }));
+    expect((await once(child, "exit"))[0]).toBe(1);
   });
 
   test("status exits 3 without the Pulumi CLI", async () => {

@@ -1,11 +1,13 @@
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { render } from "../../../cli/render";
 import { readYaml } from "../../../kube/yaml";
+import * as helm from "../../../sources/chart/helm";
 import { failureOf } from "../fixtures/failures";
 import { folderWith } from "../fixtures/files";
 import { APP_IDENTITY, APP_OBJECTS, idOf } from "../fixtures/identities";
 import { crd, object, workload } from "../fixtures/objects";
+import { base64, renderingOf, secret } from "../fixtures/renderings";
 
 const MANIFEST = [
   workload("DaemonSet", "app/agent"),
@@ -138,4 +140,17 @@ test("shows a placeholder for each ID of an identity", async () => {
   const [account, , settings] = JSON.parse((await rendered(files)).text);
   expect(account.metadata.annotations["azure.workload.identity/client-id"]).toBe("[clientId of app]");
   expect(settings.data).toEqual({ tenant: "is [tenantId of app]" });
+});
+
+test("--show-secrets prints no stand-in for a secret value that a chart has encoded", async () => {
+  onTestFinished(() => void vi.restoreAllMocks());
+  vi.spyOn(helm, "describeChart").mockResolvedValue({ name: "app", version: "1.0.0", warnings: [] });
+  vi.spyOn(helm, "renderChart").mockImplementation(async ({ values }) =>
+    renderingOf([secret("login", { user: "admin", url: `db://a:${values.secret.password}@db` })]),
+  );
+  const chart = "chart: ./app, secretValues: { password: { secure: v1:abc } }";
+  const stack = STACK.replace("manifest: ./vendor/app.json", chart);
+  const folder = folderWith({ "Pulumi.prod.yaml": stack, "app/Chart.yaml": "name: app" });
+  const text = await render(join(folder, "Pulumi.prod.yaml"), true, () => {}, true);
+  expect(JSON.parse(text).at(-1).data).toEqual({ user: base64("admin"), url: "[secret]" });
 });
