@@ -1,4 +1,4 @@
-// The faults of one install: drawn from a seed, and each timed from the moment at which it can first do harm.
+// The faults of one install or one life: drawn from a seed, and each timed from the moment at which it can first do harm.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
@@ -33,11 +33,33 @@ export function drawFaults(seed: number, installs: number): Faults[] {
   return fc.sample(FAULTS, { seed, numRuns: installs, unbiased: true });
 }
 
+/** A life also has a killed `up`. Both that and the API server's restart come in any of its steps. */
+export interface LifeFaults extends Faults {
+  apiRestartIn: number;
+  killedUp: { step: number; percent: number };
+}
+
+/** The last of the `steps` is a destroy. */
+export function drawLifeFaults(seed: number, lives: number, steps: number): LifeFaults[] {
+  const killedUp = fc.record({ step: between(0, steps - 2), percent: between(0, 99) });
+  const more = fc.sample(fc.record({ apiRestartIn: between(0, steps - 1), killedUp }), {
+    seed,
+    numRuns: lives,
+    unbiased: true,
+  });
+  return drawFaults(seed, lives).map((faults, index) => ({ ...faults, ...more[index] }));
+}
+
+export function mostFailedValidations({ acme }: Sandbox): number {
+  const failed = acme.validations().filter(({ ok }) => !ok);
+  return Math.max(...HOSTS.map((host) => failed.filter((one) => one.host === host).length));
+}
+
 /** Resolves, with the names of the faults that struck, once all have ended. Those that wait for their moment give up at `ended`. */
 export async function injectFaults(
   sandbox: Sandbox,
   faults: Faults,
-  run: { hasCreated(): boolean; ended: AbortSignal },
+  run: { hasCreated(): boolean; ended: AbortSignal; onOutage?(over: Promise<unknown>): void },
 ): Promise<string[]> {
   const { kubelet, loadBalancer, acme } = sandbox;
   const { lateCaInjection, lateEdge, droppedValidation, apiRestart, slowPods } = faults;
@@ -73,7 +95,9 @@ export async function injectFaults(
     if (!(await moment(run.hasCreated))) return false;
     await sleep(after * 1000);
     if (run.ended.aborted) return false;
-    return lasting(seconds, () => true, await sandbox.stopApiServer());
+    const over = sandbox.stopApiServer().then((restart) => lasting(seconds, () => true, restart));
+    run.onOutage?.(over);
+    return over;
   }
 
   const started = {

@@ -7,17 +7,21 @@ import { plainStack } from "../bench/plain-stack";
 import { siteSettings } from "../bench/settings";
 import { visitSite } from "../demo/visitor";
 import type { Sandbox } from "../sandbox";
-import { type Faults, HOSTS, injectFaults } from "./faults";
+import { type Faults, HOSTS, injectFaults, mostFailedValidations } from "./faults";
 
 export type Program = "product" | "plain";
 
 export interface Outcome {
-  /** Why the one `up` did not end in HTTPS. Absent if it did. */
+  /** Absent if all went well. */
   failure?: string;
   seconds: number;
   struck: string[];
   /** Of the host that had the most. */
   failedValidations: number;
+  /** Of a life's polling client. */
+  requests?: number;
+  /** The runs of a life that a fault ended. */
+  repeated?: string[];
 }
 
 const LONGEST_MS = 300_000;
@@ -55,8 +59,6 @@ export function install(program: Program, faults: Faults): Promise<Outcome> {
       );
     const failure = code === 0 ? await unserved() : run.signal.reason;
     const [struck] = await Promise.all([injected, watched]);
-    const failed = sandbox.acme.validations().filter(({ ok }) => !ok);
-    const failedValidations = Math.max(...HOSTS.map((host) => failed.filter((one) => one.host === host).length));
-    return { failure, seconds: rounded(seconds), struck, failedValidations };
+    return { failure, seconds: rounded(seconds), struck, failedValidations: mostFailedValidations(sandbox) };
   });
 }
