@@ -5,8 +5,9 @@
 
 import { Command } from "@pulumi/command/local";
 import * as pulumi from "@pulumi/pulumi";
-import { describeDrift, driftFailure, driftOf } from "../cluster/objects/drift/drift";
+import { describeDrift, driftFailure } from "../cluster/objects/drift/drift";
 import { readPairs } from "../cluster/objects/drift/pairs";
+import { problemsAfterWrite } from "../cluster/objects/drift/stack-drift";
 import type { Task } from "../cluster/tasks/table";
 import { digestOf } from "../kube/digest";
 import { isKept, isShared } from "../kube/marks";
@@ -72,9 +73,10 @@ async function remainingDrift({ drift, lookout }: Cluster, group: readonly Appli
   if (!pulumi.runtime.hasEngine()) return [];
   const preview = pulumi.runtime.isDryRun();
   const suspects = group.filter(({ object }) => {
-    const found = drift.objects.get(identityOf(object))?.drift;
+    const found = drift.objects.get(identityOf(object));
+    if (!found) return false;
     // A preview cannot tell whether the update will bring a field, but it can tell whether it will create an object.
-    return found !== undefined && (preview ? found.missing : describeDrift(found).length > 0);
+    return preview ? found.drift.missing : describeDrift(found.drift).length > 0 || found.write?.changes;
   });
   // There is no ID for an object that a preview would create, nor for one that the run leaves out.
   const ids = await Promise.all(suspects.map(({ resource }) => valueIfKnown(resource.id)));
@@ -83,8 +85,10 @@ async function remainingDrift({ drift, lookout }: Cluster, group: readonly Appli
   const pairs = await lookout.read(({ client, wait }) =>
     wait.retry("the stack's objects", () => readPairs(client, objects)),
   );
-  const problems = (pairs ?? []).flatMap(({ wanted, live }) =>
-    describeDrift(driftOf(wanted, live)).map((words) => `${nameOf(wanted)}: ${words}`),
+  const problems = (pairs ?? []).flatMap((pair) =>
+    problemsAfterWrite(pair, drift.objects.get(identityOf(pair.wanted))).map(
+      (words) => `${nameOf(pair.wanted)}: ${words}`,
+    ),
   );
   if (preview && problems.length > 0) warn(`An update will fail. ${driftFailure(problems).message}`);
   return problems;

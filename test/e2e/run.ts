@@ -18,7 +18,7 @@ const SUFFIX = ".e2e.ts";
 /** What `--core` runs, and so `.ci/run`. Any other file runs in `.ci/run --full`. */
 const CORE = ["drift", "envoy", "harm", "install", "operations", "released"];
 /** These start after all others, so that no long file runs alone at the end. */
-const QUICKEST_LAST = ["gate", "nginx", "capacity", "manifests", "sandbox"];
+const QUICKEST_LAST = ["gate", "nginx", "capacity", "manifests", "interrupted", "sandbox"];
 
 const Result = z.object({ fullName: z.string(), status: z.string() });
 const Report = z.object({ testResults: z.array(z.object({ assertionResults: z.array(Result) })) });

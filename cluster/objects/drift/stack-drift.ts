@@ -2,10 +2,11 @@
 
 import { RELEASE_ANNOTATION, travelsWithCrds } from "../../../kube/crds";
 import type { Steps } from "../../../kube/fields";
+import { FIELDS_ANNOTATION, isAppliedFrom } from "../../../kube/fingerprint";
 import { CRD, GATEWAY_API_GROUP } from "../../../kube/kinds";
 import { holdingField, holdingsOf } from "../../../kube/managed-fields";
 import { isShared, markedStackOf } from "../../../kube/marks";
-import { annotationOf, groupKind, identityOf, type KubeObject, nameOf } from "../../../kube/object";
+import { annotationOf, groupKind, identityOf, isUnchecked, type KubeObject, nameOf } from "../../../kube/object";
 import { viewOf } from "../../../kube/views";
 import { judge } from "../judges";
 import { type Drift, describeDrift, driftOf, type Restoration, restorationOf } from "./drift";
@@ -77,6 +78,19 @@ export function stackDriftOf(
       .map(({ wanted, drift }) => `${nameOf(wanted)}: ${drift.edits.join("; ")}`),
     staleCrds,
   };
+}
+
+/**
+ * What is wrong with an object that Pulumi is done with. `before` is from the preflight. Pulumi writes only what differs
+ * from its state, which lacks a killed run's last writes and whatever a check has lent. Those fields are ours, so no drift.
+ */
+export function problemsAfterWrite({ wanted, live }: Pair, before: ObjectDrift | undefined): string[] {
+  const problems = describeDrift(driftOf(wanted, live));
+  if (problems.length > 0 || !live || !before?.write?.changes || isUnchecked(wanted)) return problems;
+  const hasFingerprint = annotationOf(live, FIELDS_ANNOTATION) !== undefined;
+  // An object that was missing may come back with the fingerprint that is in the state.
+  const isUnwritten = before.exists ? hasFingerprint && !isAppliedFrom(wanted, live) : !hasFingerprint;
+  return isUnwritten ? ["it is not the version that the settings ask for"] : [];
 }
 
 /** The tool with which a person has changed the versions or schemas of a CRD that we applied. */
