@@ -40,6 +40,9 @@ export async function handOver(session: Session, plan: HandoverPlan): Promise<vo
     Promise.all([client.get(deploymentOf(plan)), client.get(serviceOf(plan))]),
   );
   if (!isKind(deployment, "Deployment") || !isKind(service, "Service")) return;
+  const isBegun = service.spec?.selector?.[HANDOVER] !== undefined;
+  if (tagOf(plan.container.image) === plan.from)
+    return wait.retry(subject, () => (isBegun ? endHandover : deleteTemporaryPods)(client, plan));
   if (runsOldRelease(deployment.spec?.template.spec, plan)) {
     wait.report(
       `${plan.container.image} would break the proxies that ${plan.from} started, so they are replaced first.`,
@@ -51,7 +54,7 @@ export async function handOver(session: Session, plan: HandoverPlan): Promise<vo
       throw error;
     }
     await wait.retry(subject, () => upgradeController(client, plan));
-  } else if (service.spec?.selector?.[HANDOVER] === undefined) {
+  } else if (!isBegun) {
     return wait.retry(subject, () => deleteTemporaryPods(client, plan));
   }
   await wait.until(`the new ${plan.controller}`, () => probeController(client, plan, deployment));

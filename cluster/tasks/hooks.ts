@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { Failure } from "../../errors/failure";
 import { nameOf, refSchema } from "../../kube/object";
+import { dueEvents } from "../../plan/chart/events";
 import { hooksFor } from "../../plan/chart/hooks";
 import { type RecordRef, recordRefSchema, type Stage } from "../../plan/chart/record";
 import type { HookEvent } from "../../sources/chart/chart";
@@ -90,9 +91,11 @@ async function uninstallRelease(session: Session, task: z.output<typeof uninstal
   }
   const release = await findRelease(session, task, hooks && `Its delete hooks do not run: ${hooks}.`);
   if (!release || release.record.stage === "pre-delete-done") return;
-  if (release.record.stage !== "uninstalling") {
+  const { revision, finishedHooks, stage } = release.record;
+  if (stage !== "uninstalling") {
     await wait.retry(nameOf(secretOf(task.record)), () => forgetAttempt(client, task.record));
-    await reach(session, task.record, "uninstalling");
+    // If the uninstall is given up, the hooks that this revision still lacks must run.
+    if (dueEvents(revision, finishedHooks, stage).length === 0) await reach(session, task.record, "uninstalling");
   }
   await runDeleteHooks(session, task, release, "pre-delete");
   await reach(session, task.record, "pre-delete-done");

@@ -24,7 +24,7 @@ export function tagOf(image: string | undefined): string | undefined {
   return /:([^:/@]+)(?:@|$)/.exec(image?.split("@")[0] ?? "")?.[1];
 }
 
-/** Undefined unless the planned controller is later than the release that needs a handover. */
+/** Undefined unless the planned controller is later than the release that needs a handover, or is that one: a killed handover must then be undone. */
 export function handoverOf({ name, objectsIn, finish }: AddonPlan): HandoverPlan | undefined {
   const handover = BUILT_INS.get(name)?.handover;
   const given = objectsIn("workloads").find(
@@ -37,7 +37,7 @@ export function handoverOf({ name, objectsIn, finish }: AddonPlan): HandoverPlan
   const image = textAt(container, "image");
   const version = semver.valid(tagOf(image));
   const { namespace } = deployment.metadata;
-  if (!namespace || !image || !version || !semver.gt(version, handover.from)) return undefined;
+  if (!namespace || !image || !version || !semver.gte(version, handover.from)) return undefined;
   const mounted = listAt(pod, "volumes").map((volume) => textAt(volume, "configMap", "name"));
   const configMaps = objectsIn("config")
     .filter((object) => groupKind(object) === "ConfigMap" && mounted.includes(object.metadata.name))

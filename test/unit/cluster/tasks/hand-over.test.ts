@@ -108,6 +108,15 @@ test("a run that was killed after the controller's change is finished", async ()
   expect([session.selector(), session.api.all("Pod")]).toEqual([{ app: "gateway" }, []]);
 });
 
+test("a run that was killed is undone where the settings have gone back to the old release", async () => {
+  const image = `gateway:${PLAN.from}`;
+  const session = cluster(image);
+  session.api.update(session.api.find("Service", "gateway"), { spec: { selector: { [HANDOVER]: "1" } } });
+  session.api.put(object("v1", "Pod", "default/temporary", { metadata: { labels: { [HANDOVER]: "1" } } }));
+  await handOver(session, { ...PLAN, container: { ...PLAN.container, image } });
+  expect([session.selector(), session.api.all("Pod")]).toEqual([{ app: "gateway" }, []]);
+});
+
 test("nothing is written on a first install, or from any other release", async () => {
   for (const session of [standInSession(), cluster(NEW), cluster("gateway:v1.6.7")]) {
     await handOver(session, PLAN);
@@ -119,7 +128,8 @@ describe("the plan has the step", () => {
   test.each([
     ["localhost:5000/gateway:v1.9.1", true],
     [`gateway:v1.10.0@sha256:${"0".repeat(64)}`, true],
-    ["gateway:v1.9.0", false],
+    ["gateway:v1.9.0", true],
+    ["gateway:v1.8.3", false],
     ["gateway:latest", false],
   ])("for the image %s: %s", async (image, has) => {
     const patch = { spec: { template: { spec: { containers: [{ name: "envoy-gateway", image }] } } } };

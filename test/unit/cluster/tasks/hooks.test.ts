@@ -34,7 +34,7 @@ function hook(title, { on = "pre-install,pre-upgrade", weight = 0, policy, annot
   return plain(title, { ...own, ...annotations }, rest);
 }
 
-async function release(hooks, { stage = "new", objects = [], secretFields = [] } = {}) {
+async function release(hooks, { stage = "new", objects = [], secretFields = [], event } = {}) {
   const api = new ApiServer();
   const jobs = new Jobs(api);
   api.put(namespaceNamed("shop"));
@@ -48,6 +48,7 @@ async function release(hooks, { stage = "new", objects = [], secretFields = [] }
     async revise(finishedHooks = hooks, more = {}) {
       const revision = {
         number: ++number,
+        event,
         objects: objects.map((object) => ({ object })),
         crds: [],
         hooks: [],
@@ -525,6 +526,14 @@ describe("an uninstall", () => {
       expect([await world.stage(), world.api.all("Job")]).toEqual([undefined, []]);
     },
   );
+
+  test("that fails leaves the hooks due which the revision has not run yet", async () => {
+    const { uninstall, run, jobs } = await release([...HOOKS, hook("Job migrate")], { event: "install" });
+    jobs.behaviours.before = { exitCode: 1 };
+    await expect(uninstall()).rejects.toThrow("shop/before failed");
+    await run();
+    expect(jobs.history).toEqual(["+Job before", "+Job migrate"]);
+  });
 
   test("that was given up, and is begun again after an up, runs its hooks afresh", async () => {
     const { uninstall, api, jobs } = await installed();
