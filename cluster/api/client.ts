@@ -223,10 +223,10 @@ export class Client {
     return served && `${served.root}${scope}/${served.plural}`;
   }
 
-  /** An apiVersion of `<group>/` means the group's preferred version. */
+  /** An apiVersion of `<group>/` means the most preferred version that serves the kind. */
   private async discover({ apiVersion, kind }: Kind): Promise<Served | undefined> {
     if (apiVersion.endsWith("/")) {
-      const preferred = textAt(await this.read(`/apis/${apiVersion.slice(0, -1)}`), "preferredVersion", "groupVersion");
+      const [preferred] = await this.versionsServing({ apiVersion, kind });
       return preferred ? this.discover({ apiVersion: preferred, kind }) : undefined;
     }
     const root = rootOf(apiVersion);

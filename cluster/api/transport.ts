@@ -5,7 +5,7 @@ import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
 import { urlOf } from "../../config/values";
-import { Failure } from "../../errors/failure";
+import { codeOf, Failure } from "../../errors/failure";
 import { textAt } from "../../kube/fields";
 import { refusedByProxy } from "../../sources/web";
 import {
@@ -60,7 +60,9 @@ export async function openTransport(connection: Connection, msLeft: () => number
     throw refusedRequest(UNAUTHORIZED, textAt(jsonIn(last.body), "message") ?? "Unauthorized");
   }
 
-  async function send(request: ApiRequest, { options }: Credential, signal: AbortSignal): Promise<ApiReply> {
+  async function send(request: ApiRequest, credential: Credential, signal: AbortSignal): Promise<ApiReply> {
+    const { options } = credential;
+    let sent: http.ClientRequest | undefined;
     const { method, path, body, contentType } = request;
     const payload = body === undefined ? "" : JSON.stringify(body);
     const headers = {
@@ -72,7 +74,7 @@ export async function openTransport(connection: Connection, msLeft: () => number
     };
     try {
       const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-        protocol
+        sent = protocol
           .request(`${url.href.replace(/\/$/, "")}${path}`, { ...options, ...route, method, headers, signal }, resolve)
           // The agent would hand the proxy's refusal on as if the API server had made it.
           .on("proxyConnect", ({ statusCode }: { statusCode: number }) => {
@@ -86,6 +88,9 @@ export async function openTransport(connection: Connection, msLeft: () => number
       return { status: response.statusCode ?? 0, body: await text(response), date: response.headers.date };
     } catch (error) {
       if (error instanceof ApiError) throw error;
+      // The server had closed a connection that was kept open. Each repeat uses one up, so they end.
+      if (method === "GET" && sent?.reusedSocket && codeOf(error) === "ECONNRESET")
+        return send(request, credential, signal);
       throw signal.aborted ? timedOut(way) : failedConnection({ ...way, hasOwnCa: Boolean(options.ca) }, error);
     }
   }

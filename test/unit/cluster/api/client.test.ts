@@ -60,3 +60,11 @@ test("the server's time comes from its Date header, and is never guessed", async
   api.intercept = () => ({ status: 200, body: "{}", date: undefined });
   await expect(client.serverTime()).rejects.toThrow("no Date header");
 });
+
+test("a kind that is asked for by its group alone is found in whichever version serves it", async () => {
+  const { api, client } = standInSession();
+  api.put({ ...crd("Gadget", "example.test"), status: ESTABLISHED });
+  api.put({ ...crd("Widget", "example.test", { versions: ["v1alpha1"] }), status: ESTABLISHED });
+  const widget = api.put(object("example.test/v1alpha1", "Widget", "app/first"));
+  expect(await client.get({ ...refTo(widget), apiVersion: "example.test/" })).toEqual(widget);
+});
