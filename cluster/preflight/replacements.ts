@@ -49,7 +49,8 @@ export async function inspectReplacement(
       `${undo} For a new, empty ${kind}, use a new name: the old one is kept.`,
     );
   }
-  if ((await errorOf(client.dryRunCreate(body)))?.status !== CONFLICT) return IN_PLACE;
+  const asNew = (await errorOf(client.dryRunCreate(body)))?.status;
+  if (asNew === undefined || asNew === INVALID) return IN_PLACE;
   if (markedStackOf(live) === undefined) {
     return refusing(
       "is not replaced while it is adopted",
@@ -62,7 +63,8 @@ export async function inspectReplacement(
         `is not replaced, since ${loss}`,
         `${undo} Or, if all that it holds may be lost, delete it and run pulumi up --refresh.`,
       )
-    : { replaces: true, refusals: [] };
+    : // Where a quota or a webhook denies the successor, the update must meet that with the object still there.
+      { replaces: asNew === CONFLICT, refusals: [] };
 }
 
 async function errorOf(request: Promise<unknown>): Promise<ApiError | undefined> {

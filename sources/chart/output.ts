@@ -10,7 +10,8 @@ import { type ChartContents, chartsIn, textOf } from "./contents";
 
 const HOOK = "helm.sh/hook";
 const RUN_EVENT = /(^|,)\s*(pre|post)-(install|upgrade|delete)\s*(,|$)/i;
-const IN_CRDS = /^(?:[^/]+\/(?:charts\/[^/]+\/)*)?(crds\/.*)$/;
+/** The path may lack the chart's name, and a chart may be called crds. */
+const IN_CRDS = /^(?:[^/]+\/(?:charts\/[^/]+\/)*|(?!crds\/(?:templates|charts)\/))(crds\/.*)$/;
 
 /** One file of a `crds/` folder, or one document of a template. */
 interface Section {

@@ -13,12 +13,16 @@ const STORE = workload("StatefulSet", "default/store");
 const DATABASE = object("example.test/v1", "Database", "default/main");
 
 /** The stand-in validates nothing, so the methods that the API server would refuse are given. */
-function inspect(live, { invalid = ["PATCH"], others = () => [], changes = true } = {}) {
+function inspect(live, { invalid = ["PATCH"], others = () => [], changes = true, denied = [] } = {}) {
   const { api, client } = standInSession();
   const stored = api.serve(kinds("example.test/v1", ["Database"])).put(live);
   for (const other of others(stored)) api.put(other);
   api.intercept = ({ method }) =>
-    invalid.includes(method) ? refusal(422, "spec.selector: field is immutable\nlong diff") : undefined;
+    invalid.includes(method)
+      ? refusal(422, "spec.selector: field is immutable\nlong diff")
+      : denied.includes(method)
+        ? refusal(403, "exceeded quota")
+        : undefined;
   return inspectReplacement(client, live, stored, changes);
 }
 
@@ -26,6 +30,7 @@ test.each([
   ["is replaced where only an update is invalid", {}, true],
   ["is updated where that is valid", { invalid: [] }, false],
   ["is not deleted for a successor that is invalid too", { invalid: ["PATCH", "POST"] }, false],
+  ["is not deleted for a successor that a quota denies", { denied: ["POST"] }, false],
   ["is not asked about where nothing changes", { changes: false }, false],
 ])("an object %s", async (_what, options, replaces) => {
   expect(await inspect(marked(STORE), options)).toEqual({ replaces, refusals: [] });
@@ -84,4 +89,9 @@ describe("a dry run", () => {
   ])("that gets %i %s does not stop the run, which may mend that", async (status, message) => {
     expect(await answered({ PATCH: () => refusal(status, message) })).toEqual({ replaces: false, refusals: [] });
   });
+});
+
+test("a quota that denies the successor does not hide what a replacement would lose", async () => {
+  const { refusals } = await inspect(marked(STORE), { others: ownedClaim, denied: ["POST"] });
+  expect(refusals.join()).toContain("default/data would be deleted with it");
 });

@@ -105,6 +105,12 @@ describe("what Helm prints", () => {
     ]);
   });
 
+  test("a chart called crds has templates like any other", async () => {
+    const paths = ["crds/crds/a.yaml", "crds/templates/b.yaml", "crds/charts/sub/templates/c.yaml"];
+    const { crds, objects } = await rendered(paths.map((path) => printed(path, map({ name: path.at(-6) }))));
+    expect([crds, objects].map(namesIn)).toEqual([["a"], ["b", "c"]]);
+  });
+
   test("a file in crds/ that helm template once wrote stays in crds/", async () => {
     const file = ["a", "b"].map((name) => printed("shop/templates/crd.yaml", map({ name }))).join("");
     const { crds, objects } = await rendered(
