@@ -7,7 +7,6 @@ import type { EndpointOutput } from "../config/outputs";
 import { digestOf } from "../kube/digest";
 import { type KubeObject, refTo } from "../kube/object";
 import { dnsRecordsFor, formatRecords } from "../plan/edge/dns-records";
-import { type AzureSolver, withAzureSolver } from "../plan/site/issuer";
 import { type Order, routesOf, type SitePlan } from "../plan/site/site-plan";
 import type { Addon } from "./addon";
 import type { Cluster } from "./cluster";
@@ -31,8 +30,6 @@ export interface HttpsArgs {
   readonly backends: readonly Addon[];
   /** The hosts' records, where this stack writes them. */
   readonly records: readonly pulumi.CustomResource[];
-  /** Where cert-manager solves DNS-01 in Azure. */
-  readonly azureSolver?: pulumi.Output<AzureSolver>;
   /** Completes an issuer that solves DNS-01 in Azure. */
   readonly issuerBody?: (issuer: KubeObject) => pulumi.Output<KubeObject> | undefined;
 }
@@ -108,12 +105,12 @@ export class Https extends pulumi.ComponentResource {
   }
 
   private registerIssuer(): ReadinessCheck {
-    const { order, after, azureSolver, issuerBody } = this.args;
+    const { order, after, issuerBody } = this.args;
     const secrets = this.apply(order.issuer.secrets, after);
     const issuer = this.apply(
       order.issuer.object ? [order.issuer.object] : [],
       [...after, ...resourcesOf(secrets)],
-      issuerBody ?? ((object) => azureSolver?.apply((solver) => withAzureSolver(object, solver))),
+      issuerBody,
     );
     const until: Task = { do: "await-issuer", issuer: order.issuerRef };
     const before = [...after, ...this.guard("issuer", [...secrets, ...issuer])];

@@ -51,7 +51,13 @@ type HttpRoute = Custom<
 type Issuer = Custom<{ acme?: { server: string; solvers?: { http01?: object }[] } }, object>;
 type Certificate = Custom<
   { dnsNames?: string[]; secretName?: string; issuerRef?: { name: string } },
-  { notAfter?: string; revision?: number; lastFailureTime?: string; failedIssuanceAttempts?: number }
+  {
+    notAfter?: string;
+    renewalTime?: string;
+    revision?: number;
+    lastFailureTime?: string;
+    failedIssuanceAttempts?: number;
+  }
 >;
 type CertificateRequest = Custom<{ issuerRef?: { name: string }; username?: string }, { failureTime?: string }>;
 type Order = Custom<{ dnsNames?: string[] }, { state?: string; reason?: string; url?: string }>;

@@ -6,7 +6,7 @@ import { failed, progressing, type Verdict, type Waiting } from "../../kube/verd
 import { type Live, viewOf, viewsOf } from "../../kube/views";
 import type { ClusterReader } from "../api/client";
 import { diagnosePod } from "../objects/diagnosis";
-import { troubleOf } from "../objects/pod-trouble";
+import { hasEnded, troubleOf } from "../objects/pod-trouble";
 import type { Session } from "../wait/session";
 import { answerIn, CONTAINER, type Prover, trialPod } from "./trial-pod";
 
@@ -54,10 +54,6 @@ export async function runTrial(
 async function stuck(client: ClusterReader, pod: Live<"Pod">): Promise<Verdict> {
   const { words, remedy } = await diagnosePod(client, pod);
   return progressing(words, remedy);
-}
-
-function hasEnded({ status }: Live<"Pod">): boolean {
-  return status?.phase === "Succeeded" || status?.phase === "Failed";
 }
 
 /** Undefined while the attempt goes on. */

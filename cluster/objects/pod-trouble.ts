@@ -20,6 +20,10 @@ export function isHealthy(pod: Live<"Pod">): boolean {
 }
 
 /** Undefined where the status gives no reason; the pod's events may. */
+export function hasEnded({ status }: Live<"Pod">): boolean {
+  return status?.phase === "Succeeded" || status?.phase === "Failed";
+}
+
 export function troubleOf(pod: Live<"Pod">): Trouble | undefined {
   const scheduled = conditionOf(pod, "PodScheduled");
   if (isFalse(scheduled)) {

@@ -1,7 +1,6 @@
 /** A pure judge of a Certificate and the chain of objects behind it. */
 
 import { conditionOf, isTrue, wordsOf } from "../../kube/conditions";
-import { textAt } from "../../kube/fields";
 import type { KubeObject } from "../../kube/object";
 import { allOf, failed, NOT_OBSERVED, progressing, readyWith, type Verdict } from "../../kube/verdict";
 import type { Live } from "../../kube/views";
@@ -51,7 +50,7 @@ export function judgeIssuance(issuance: Issuance, probed: boolean): Verdict<Fail
 
 /** A Certificate stays Ready for as long as cert-manager is down, even after it has expired. */
 function judgeSettled({ certificate, now }: Issuance): Verdict {
-  const due = textAt(certificate, "status", "renewalTime");
+  const due = certificate.status?.renewalTime;
   if (due && now > timeOf(due) + OVERDUE_MS) {
     return progressing(`its renewal was due at ${due}, and has not started`, "check that cert-manager is running.");
   }

@@ -5,7 +5,7 @@ import { annotationOf, type KubeObject } from "../../kube/object";
 import { type Live, viewOf, viewsOf } from "../../kube/views";
 import type { ClusterReader, Query } from "../api/client";
 import { diagnosePod, newestWarning } from "../objects/diagnosis";
-import { isHealthy, type Trouble } from "../objects/pod-trouble";
+import { hasEnded, isHealthy, type Trouble } from "../objects/pod-trouble";
 import { parseChallengeReason } from "./acme-messages";
 
 export interface Attempt {
@@ -79,10 +79,6 @@ export function isProcessing(challenge: Live<"Challenge">): boolean {
 function blocks(other: Live<"Challenge">, challenge: Live<"Challenge">): boolean {
   const alike = other.spec?.dnsName === challenge.spec?.dnsName && other.spec?.type === challenge.spec?.type;
   return alike && other.metadata.deletionTimestamp !== undefined && isProcessing(other) && !isProcessing(challenge);
-}
-
-export function hasEnded(pod: Live<"Pod">): boolean {
-  return ["Failed", "Succeeded"].includes(pod.status?.phase ?? "");
 }
 
 function ownedBy<T extends Live<"CertificateRequest" | "Order" | "Challenge" | "Pod">>(

@@ -4,9 +4,10 @@ import { valueAt } from "../../kube/fields";
 import { nameOf, refTo } from "../../kube/object";
 import type { Live } from "../../kube/views";
 import { withoutFinalizers } from "../objects/finalizers";
+import { hasEnded } from "../objects/pod-trouble";
 import type { Session } from "../wait/session";
 import { parseAcmeProblem } from "./acme-messages";
-import { type Attempt, belongsTo, hasEnded, type Issuance, isProcessing } from "./issuance";
+import { type Attempt, belongsTo, type Issuance, isProcessing } from "./issuance";
 import { stateOf } from "./issuance-judge";
 import { formatTime, heldBack, RETRIES_PER_RUN } from "./retry-budget";
 

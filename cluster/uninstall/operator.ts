@@ -2,12 +2,10 @@
 import { textsAt } from "../../kube/fields";
 import { groupOf, type KubeObject, nameOf, type ObjectRef, refTo } from "../../kube/object";
 import { progressing, ready, type Verdict } from "../../kube/verdict";
-import { viewsOf } from "../../kube/views";
 import { ApiError, FORBIDDEN, ifAllowed } from "../api/api-error";
-import type { ClusterReader } from "../api/client";
 import { getAll } from "../api/get-all";
 import type { PodController } from "../objects/workload-judges";
-import { podFilter, selectorOf } from "../objects/workload-pods";
+import { podsOf } from "../objects/workload-pods";
 import type { Session } from "../wait/session";
 import { convertsThrough } from "./conversions";
 import { mayReturn, type Sweep } from "./sweep";
@@ -61,7 +59,7 @@ export async function stopWorkloads(
   const undeleted = new Set(workloads);
   await wait.until("the end of the add-on's pods", async (): Promise<Verdict> => {
     // Pods are read first, so that the last sweep comes after the last pod's last write.
-    const pods = await podsOf(client, workloads);
+    const pods = (await Promise.all(workloads.map((workload) => podsOf(client, workload)))).flat();
     const removed = await sweep.removeRegistrations();
     for (const workload of undeleted) {
       try {
@@ -82,12 +80,4 @@ export async function stopWorkloads(
     }
     return removed.length > 0 ? mayReturn(removed) : ready("gone");
   });
-}
-
-async function podsOf(client: ClusterReader, workloads: readonly PodController[]): Promise<KubeObject[]> {
-  const lists = workloads.map(async (workload) => {
-    const query = { namespace: workload.metadata.namespace, labelSelector: selectorOf(workload) };
-    return viewsOf("Pod", await client.list({ apiVersion: "v1", kind: "Pod", ...query })).filter(podFilter(workload));
-  });
-  return (await Promise.all(lists)).flat();
 }
