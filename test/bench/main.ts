@@ -3,6 +3,7 @@
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { insideSandbox, rerunInSandbox, runScript } from "../sandbox";
+import { checkpoints } from "./checkpoints";
 import { growth } from "./growth/growth";
 import { STACKS } from "./growth/stacks";
 import { hosts } from "./hosts";
@@ -17,7 +18,7 @@ import { preflight } from "./preflight";
 import { sites } from "./sites";
 import { workloads } from "./workloads";
 
-const BENCHMARKS = { install, https, objects, preflight, hosts, sites, workloads, growth, platform };
+const BENCHMARKS = { install, https, objects, preflight, hosts, sites, workloads, growth, checkpoints, platform };
 
 const TARGETS = {
   firstUp: 0.5,

@@ -49,6 +49,9 @@ export async function onFreshSandbox<T>(options: SandboxOptions, work: (sandbox:
   }
 }
 
+/** The end of an update that has changed nothing. */
+export const UNCHANGED = /Resources:\s+\d+ unchanged\s+Duration/;
+
 /** A run that fails, or that does other work than the one to be measured, is no measurement. */
 export async function secondsOf(run: Promise<RunResult>, expected = /./): Promise<number> {
   const { code, output, seconds } = await run;

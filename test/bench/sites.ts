@@ -2,7 +2,7 @@
 
 import { visitSite } from "../demo/visitor";
 import type { Sandbox } from "../sandbox";
-import { type Figures, medians, onFreshSandbox, rounded, secondsOf } from "./measure";
+import { type Figures, medians, onFreshSandbox, rounded, secondsOf, UNCHANGED } from "./measure";
 import { hostsNumbering, siteSettings } from "./settings";
 
 async function serve(sandbox: Sandbox, count: number): Promise<Figures> {
@@ -15,7 +15,7 @@ async function serve(sandbox: Sandbox, count: number): Promise<Figures> {
   await visitSite(hosts, sandbox.acme.root);
   const failedValidations = sandbox.acme.validations().filter(({ ok }) => !ok).length;
   if (failedValidations > 0) throw new Error(`${failedValidations} validations failed.`);
-  const noChange = await secondsOf(stack.up(), /Resources:\s+\d+ unchanged\s+Duration/);
+  const noChange = await secondsOf(stack.up(), UNCHANGED);
   return { seconds, failedValidations, noChange, state: stack.stateBytes() };
 }
 

@@ -2,12 +2,11 @@
 import { join } from "node:path";
 import type { Sandbox, Stack } from "../../sandbox";
 import { execute } from "../../sandbox/processes";
-import { type Figures, medians, onFreshSandbox, rounded, secondsOf } from "../measure";
+import { type Figures, medians, onFreshSandbox, rounded, secondsOf, UNCHANGED } from "../measure";
 import { CLUSTER } from "../settings";
 import { type Chart, chartsIn } from "./charts";
 
 const WITH_HELM = { helm: 4 } as const;
-const UNCHANGED = /Resources:\s+\d+ unchanged\s+Duration/;
 
 /** Counts the workloads. A side that ends before they are ready has done less than the others. */
 async function readyWorkloads(sandbox: Sandbox): Promise<number> {
