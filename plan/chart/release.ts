@@ -2,15 +2,15 @@
 import type { AddonSettings } from "../../config/addons";
 import { Failure } from "../../errors/failure";
 import { digestOf } from "../../kube/digest";
-import type { Fields } from "../../kube/fields";
 import { type Owner, stackName } from "../../kube/marks";
-import type { Capabilities, ChartFacts, ChartValues, LocalChart, Rendering, Revision } from "../../sources/chart/chart";
+import type { ChartFacts, ChartValues, LocalChart, Revision } from "../../sources/chart/chart";
 import { chartDigest, fetchChart } from "../../sources/chart/fetch";
 import { describeChart, renderChart } from "../../sources/chart/helm";
 import { valuesOf } from "../../sources/chart/values";
 import type { Store } from "../../sources/store";
 import type { ChartCluster, HelmRelease } from "./chart-cluster";
 import type { ChartRecord, RecordRef } from "./record";
+import { Renders } from "./renders";
 
 export interface ChartContext {
   readonly owner: Owner;
@@ -32,8 +32,7 @@ export interface Release {
   /** With `adopt`, a release of Helm's that this add-on has not adopted yet. */
   readonly toAdopt: HelmRelease | undefined;
   facts(): Promise<ChartFacts>;
-  /** Helm runs once for each set of arguments. `draw` asks for another run of the same. */
-  render(capabilities: Capabilities, isUpgrade: boolean, draw?: number, secret?: Fields): Promise<Rendering>;
+  readonly renders: Renders;
 }
 
 export async function openRelease(addon: string, settings: AddonSettings, context: ChartContext): Promise<Release> {
@@ -49,7 +48,6 @@ export async function openRelease(addon: string, settings: AddonSettings, contex
     fetched ??= fetchChart(addon, settings, store);
     return fetched;
   };
-  const renders = new Map<string, Promise<Rendering>>();
   return {
     addon,
     settings,
@@ -59,13 +57,9 @@ export async function openRelease(addon: string, settings: AddonSettings, contex
     stored,
     toAdopt: live?.uid === stored?.adopted ? undefined : live,
     facts: async () => describeChart(addon, await chart(), values),
-    render: (capabilities, isUpgrade, draw = 0, secret = values.secret) => {
-      const key = digestOf([capabilities, isUpgrade, draw, secret]);
-      const request = { addon, ...ref, values: { ...values, secret }, capabilities, isUpgrade };
-      const render = renders.get(key) ?? chart().then((local) => renderChart({ ...request, chart: local }));
-      renders.set(key, render);
-      return render;
-    },
+    renders: new Renders(async ({ secret = values.secret, ...args }) =>
+      renderChart({ addon, ...ref, ...args, values: { ...values, secret }, chart: await chart() }),
+    ),
   };
 }
 

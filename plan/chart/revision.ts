@@ -13,7 +13,8 @@ import { isTarget } from "../patches";
 import { refuseDifferentRelease } from "./adoption";
 import { carryOver } from "./carry-over";
 import { differsOnlyByChance } from "./chance";
-import { type Draws, generatedIn } from "./draws";
+import type { Draws } from "./draws";
+import { generatedIn } from "./draws";
 import { dueEvents } from "./events";
 import { hooksFor } from "./hooks";
 import { hookEventsOf, isConfig, namesakeOf } from "./object-values";
@@ -44,7 +45,10 @@ interface Past {
 export async function foresee(release: Release, capabilities: Capabilities, now: Date): Promise<Rendering> {
   const current = currentRevision(release, now);
   if (current && digestOf(current.capabilities) === digestOf(capabilities)) return current;
-  return release.render(capabilities, current?.isUpgrade ?? recordedPast(release)?.isUpgrade ?? false);
+  return release.renders.once({
+    capabilities,
+    isUpgrade: current?.isUpgrade ?? recordedPast(release)?.isUpgrade ?? false,
+  });
 }
 
 export async function revise(
@@ -66,7 +70,7 @@ export async function revise(
   const { event, isUpgrade } = past;
   const [chart, draws, decoyed] = await Promise.all([
     release.facts(),
-    drawTwice(release, capabilities, isUpgrade),
+    release.renders.twice({ capabilities, isUpgrade }),
     renderDecoys(release, capabilities, isUpgrade),
   ]);
   const { plain, secret } = release.values;
@@ -95,7 +99,7 @@ export async function revise(
 /** Most changes of the cluster's version or APIs mean nothing to a chart, and must not run its upgrade hooks. */
 async function stillHolds(revision: Revision, release: Release, capabilities: Capabilities): Promise<boolean> {
   if (digestOf(revision.capabilities) === digestOf(capabilities)) return true;
-  return differsOnlyByChance(await drawTwice(release, capabilities, revision.isUpgrade), revision);
+  return differsOnlyByChance(await release.renders.twice({ capabilities, isUpgrade: revision.isUpgrade }), revision);
 }
 
 /** A post hook may be what writes a webhook's CA. Put back after somebody deleted it, that webhook would never work. */
@@ -112,14 +116,6 @@ async function needsHooksAgain({ stored, settings }: Release, { cluster }: Chart
   return (await cluster.liveObjects(unfilled.map(refTo))).length < unfilled.length;
 }
 
-async function drawTwice(release: Release, capabilities: Capabilities, isUpgrade: boolean): Promise<Draws> {
-  const [first, second] = await Promise.all([
-    release.render(capabilities, isUpgrade),
-    release.render(capabilities, isUpgrade, 1),
-  ]);
-  return { first, second };
-}
-
 /** A render with other secret values shows every field that they reach. */
 async function renderDecoys(
   release: Release,
@@ -129,7 +125,10 @@ async function renderDecoys(
   const { secret } = release.values;
   if (Object.keys(secret).length === 0) return { warnings: [] };
   try {
-    return { rendering: await release.render(capabilities, isUpgrade, 0, decoysFor(secret)), warnings: [] };
+    return {
+      rendering: await release.renders.once({ capabilities, isUpgrade, secret: decoysFor(secret) }),
+      warnings: [],
+    };
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     const warning = `The chart of ${release.addon} takes no other secretValues than the given ones, so they were found in its objects by their text alone. A checksum of one may be stored in clear.`;
@@ -151,7 +150,7 @@ function recordedPast({ stored, toAdopt }: Release): Past | undefined {
 /** With no record, the objects tell: the add-on was a manifest, somebody else's, or its record was deleted. */
 async function livePast(release: Release, capabilities: Capabilities, { cluster }: ChartContext): Promise<Past> {
   if (release.settings.existing) return { event: "install", isUpgrade: false, objects: [] };
-  const { objects: rendered } = await release.render(capabilities, false);
+  const { objects: rendered } = await release.renders.once({ capabilities, isUpgrade: false });
   const objects = await cluster.liveObjects(rendered.map(({ object }) => refIn(release, object)));
   // What an uninstall leaves behind does not make an upgrade.
   const telling = objects.filter((object) => !isKept(object) && !isShared(object) && !travelsWithCrds(object));
