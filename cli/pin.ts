@@ -1,4 +1,3 @@
-import { dirname } from "node:path";
 import { BUILT_INS } from "../addons/table";
 import { type AddonSettings, addonsSchema, isUrl } from "../config/addons";
 import { chartAddressProblems, chartSourceKind } from "../config/chart-sources";
@@ -20,16 +19,12 @@ const REMEDY = "check the address and the version.";
 
 /** The lines that pin an add-on. It always downloads: the mirror and the cache prove nothing about the publisher's file. */
 export async function pin(stackFile: string, addon: string, report: (line: string) => void): Promise<string> {
-  const { settings, beneath, explaining } = await readStackFile(stackFile);
+  const { settings, folder, beneath, explaining } = await readStackFile(stackFile);
   const source = await explaining(async () => sourceSettings(settings, addon, stackFile));
   const home = beneath.findLast((layer) =>
     SOURCE_KEYS.some((key) => valueAt(layer.settings, "addons", addon, key)),
   )?.file;
-  const { bytes, origin, version, listedDigest } = await downloadAddon(
-    addon,
-    source,
-    storeAt(dirname(stackFile), report),
-  );
+  const { bytes, origin, version, listedDigest } = await downloadAddon(addon, source, storeAt(folder, report));
   if (listedDigest) verify(bytes, listedDigest, origin, "do not pin it. Tell its publisher that the checksums differ.");
   const digest = sha256(bytes);
   const former = textAt(settings, "addons", addon, "sha256");

@@ -1,4 +1,3 @@
-import { dirname } from "node:path";
 import type { KubeObject } from "../kube/object";
 import { writeYaml } from "../kube/yaml";
 import { type AddonPlan, finishedObjects } from "../plan/addon/addon-plan";
@@ -20,9 +19,9 @@ export async function render(
   kubeVersion?: string,
   all = false,
 ): Promise<string> {
-  const { owner, settings } = await readStackFile(stackFile);
+  const { owner, settings, folder } = await readStackFile(stackFile);
   const warn = (warning: string): void => report(`warning: ${warning}`);
-  const store = storeAt(dirname(stackFile), report);
+  const store = storeAt(folder, report);
   const uses = await identityUsesOf(parseEncrypted(settings, warn), store);
   const plan = await loadPlan(uses.settingsWith(new Map()), owner, store, guessScopes(warn), async () =>
     emptyCluster(kubeVersion),

@@ -121,3 +121,19 @@ describe("an error names the file", () => {
     ]);
   });
 });
+
+test("under stackConfigDir, paths start at the project, as they do for Pulumi", async () => {
+  const stack = "config:\n  cluster-addons:extends: [./platform.yaml]\n";
+  const project = folderWith({
+    "Pulumi.yaml": "name: shop\nstackConfigDir: env/stacks\n",
+    "platform.yaml": BASE,
+    "env/stacks/Pulumi.dev.yaml": stack,
+    "other/Pulumi.dev.yaml": "config: {}",
+  });
+  expect(await readStackFile(join(project, "env/stacks/Pulumi.dev.yaml"))).toMatchObject({
+    folder: project,
+    owner: { project: "shop" },
+    settings: { timeoutSeconds: 100 },
+  });
+  expect((await readStackFile(join(project, "other/Pulumi.dev.yaml"))).folder).toBe(join(project, "other"));
+});
