@@ -101,6 +101,8 @@ export async function loadContext({ context, kubeconfig }: Connection): Promise<
     );
   }
   if (merged.getCurrentCluster()) {
+    const token = tokenOf(login);
+    if (token) merged.users = [{ ...merged.getCurrentUser(), name, token }];
     return { config: merged, cluster: fieldsAt(entryIn(documents, "clusters", cluster)?.entry, "cluster"), login };
   }
 
@@ -128,7 +130,7 @@ function entryIn(
     .find(({ entry }) => textAt(entry, "name") === name);
 }
 
-/** Mends where the library differs from kubectl: an empty file, a server on plain HTTP, a relative plugin and `tokenFile`. */
+/** Mends where the library differs from kubectl: an empty file, a server on plain HTTP, and a relative plugin. */
 function asKubectlReads(text: string, folder: string): Fields {
   const config = fieldsAt(loadAll(text)[0]);
   const clusters = listAt(config, "clusters")
@@ -143,12 +145,17 @@ function asKubectlReads(text: string, folder: string): Fields {
       const command = textAt(entry, "user", "exec", "command");
       // A bare name is looked up on PATH.
       return command?.includes(sep) ? mergeAt(entry, ["user", "exec"], { command: resolve(folder, command) }) : entry;
-    })
-    .map((entry) => {
-      const file = textAt(entry, "user", "tokenFile");
-      // Another context's file may well be absent. For this one, the server then says that the login is not valid.
-      if (!file || !existsSync(resolve(folder, file))) return entry;
-      return mergeAt(entry, ["user"], { token: readFileSync(resolve(folder, file), "utf8").trim() });
     });
   return { ...config, clusters, users };
+}
+
+/** The library knows no `tokenFile`, which wins over `token`. */
+function tokenOf({ name, user, file }: UserEntry): string | undefined {
+  const tokenFile = textAt(user, "tokenFile");
+  if (!tokenFile) return undefined;
+  try {
+    return readFileSync(resolve(file ? dirname(file) : ".", tokenFile), "utf8").trim();
+  } catch (error) {
+    throw new Failure("bad-input", `Cannot read the tokenFile of the user ${name}: ${messageOf(error)}.`);
+  }
 }

@@ -60,7 +60,7 @@ test("a kubeconfig that is not YAML is refused without quoting it", async () => 
 test("an empty file, and a half-made entry that is not used, do no harm", async () => {
   const config = JSON.parse(kubeconfigFor(FIRST));
   config.contexts.unshift({ name: "typo", context: { cluster: "", user: "" } });
-  config.users.unshift({ name: "other", user: { tokenFile: "absent" } });
+  config.users.unshift({ name: "other", user: { tokenFile: "absent" } }, { name: "odd", user: { tokenFile: "." } });
   useFiles({ empty: "", a: JSON.stringify(config) });
   expect(await serverOf({ context: "dev" })).toBe(FIRST);
 });
@@ -74,4 +74,9 @@ test("a token file and a CA file are found beside the kubeconfig, also one that 
     caFile: join(process.env.KUBECONFIG, "../ca.crt"),
     skipTLSVerify: false,
   });
+});
+
+test("the context's own token file is named if it cannot be read", async () => {
+  useFiles({ a: kubeconfigFor(FIRST, { user: { tokenFile: "absent" } }) });
+  expect((await failureOf(loadContext({ context: "dev" }))).message).toMatch(/the tokenFile of the user .*absent/);
 });
