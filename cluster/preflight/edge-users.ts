@@ -19,9 +19,12 @@ export function ingressClassOf(object: KubeObject): string | undefined {
   return textAt(object, "spec", "ingressClassName") ?? annotationOf(object, "kubernetes.io/ingress.class");
 }
 
-/** Whether a route or a ListenerSet names one of these Gateways or ListenerSets. */
-export function attachesTo(object: KubeObject, parents: readonly ObjectRef[]): boolean {
-  const named = [...listAt(object, "spec", "parentRefs"), valueAt(object, "spec", "parentRef")].map((ref) =>
+/** Whether a route or a ListenerSet names one of these Gateways or ListenerSets: as a whole, or any listener of it, or only `listener`. */
+export function attachesTo(object: KubeObject, parents: readonly ObjectRef[], listener?: string): boolean {
+  const refs = [...listAt(object, "spec", "parentRefs"), valueAt(object, "spec", "parentRef")].filter(
+    (ref) => listener === undefined || (textAt(ref, "sectionName") ?? listener) === listener,
+  );
+  const named = refs.map((ref) =>
     identityOf({
       apiVersion: `${GATEWAY_API_GROUP}/`,
       kind: textAt(ref, "kind") ?? "Gateway",

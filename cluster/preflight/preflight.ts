@@ -2,7 +2,7 @@
 
 import { Failure } from "../../errors/failure";
 import { travelsWithCrds } from "../../kube/crds";
-import { MAIN_COMPONENT, markedComponentOf, markedStackOf, stackName } from "../../kube/marks";
+import { MAIN_COMPONENT, markedComponentOf, markedStackOf, stackName, VOLUME_KINDS } from "../../kube/marks";
 import { identityOf, type KubeObject } from "../../kube/object";
 import { withoutSecretsOf } from "../../plan/chart/landings";
 import { type Part, type Plan, partsOf } from "../../plan/stack";
@@ -23,7 +23,7 @@ import { inspectEdgeExits } from "./edge-exits";
 import { inspectExisting } from "./existing";
 import { type Findings, merged } from "./findings";
 import { inspectGatewayApi } from "./gateway-api";
-import { refuseUnprotectedVolumes } from "./kept";
+import { refuseUnprotected } from "./kept";
 import { judgeNamespaceChanges, judgeOwnership, judgeSelectors } from "./ownership";
 import { inspectPolicies } from "./policies/policies";
 import { inspectPrerequisites, inspectVersion } from "./prerequisites";
@@ -101,7 +101,9 @@ export async function preflight(
         allowing("What teams have claimed", inspectTeams(client, plan.edges, stacks, isLeaving)),
         inspectDeletions(client, plan, objects, isLeaving),
         // The first release did not mark its components.
-        refuseUnprotectedVolumes(client, isUnplanned).then(refusing),
+        ...VOLUME_KINDS.map((kind) =>
+          allowing(`Whether a ${kind} would be lost`, refuseUnprotected(client, kind, isUnplanned).then(refusing)),
+        ),
       ]),
   );
   const { refusals, warnings } = merged([

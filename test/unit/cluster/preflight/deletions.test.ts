@@ -5,6 +5,8 @@ import { manifestOf } from "../../fixtures/files";
 import { object, workload } from "../../fixtures/objects";
 import { HTTPS } from "../../fixtures/plans";
 import { preflightOf } from "../../fixtures/preflight";
+import { refusal } from "../../stand-ins/api-server";
+import { standInSession } from "../../stand-ins/session";
 
 const marked = (live, part = "app", more = {}) =>
   mergeAt(live, ["metadata", "annotations"], { "cluster-addons/owner": `cluster-addons/dev/${part}`, ...more });
@@ -77,4 +79,13 @@ test("a claim that the first release deployed may leave the stack only once it i
   );
   await expect(preflightOf({}, [marked(claim, "app", { "cluster-addons/kept": "true" })])).resolves.toBeDefined();
   await expect(preflightOf(withApp(claim), [marked(claim)])).resolves.toBeDefined();
+});
+
+test("a user who may list claims but not volumes is told so, and the claims are still checked", async () => {
+  const session = standInSession({ timeoutSeconds: 30 });
+  session.api.intercept = ({ path }) => (/persistentvolumes\b/.test(path) ? refusal(403, "forbidden") : undefined);
+  const { warnings } = await preflightOf({}, [], { session });
+  expect(warnings.join()).toContain("Whether a PersistentVolume would be lost is not checked");
+  const claim = marked(object("v1", "PersistentVolumeClaim", "default/data"));
+  expect(await refusalOf({}, [claim], { session })).toContain("with their data");
 });

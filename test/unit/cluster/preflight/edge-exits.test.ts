@@ -180,3 +180,25 @@ test("a route counts whose kind the Gateway API's preferred version lacks", asyn
   api.put({ ...route("cluster-addons", "db.test"), apiVersion, kind: "TCPRoute" });
   expect(await listTraffic(client)).toMatchObject([{ kind: "TCPRoute" }]);
 });
+
+test("a host's move to another listener of the same Gateway strands the routes that name the old one", async () => {
+  const edge = { gatewayClass: "other" };
+  const from = { edge, https: { ...HTTPS, hosts: ["www.example.test", "shop.example.test"] } };
+  const to = { edge, https: HTTPS, sites: { shop: { hosts: ["shop.example.test"] } } };
+  const gatewayClass = {
+    apiVersion: "gateway.networking.k8s.io/v1",
+    kind: "GatewayClass",
+    metadata: { name: "other" },
+  };
+  const on = (...sections) => {
+    const whole = route("cluster-addons", "shop.example.test");
+    const parentRefs = sections.map((sectionName) => ({ ...whole.spec.parentRefs[0], sectionName }));
+    return [gatewayClass, { ...whole, spec: { ...whole.spec, parentRefs } }];
+  };
+  const [, section] = /HTTPRoute team\/app, for shop.example.test: add Gateway \S+, with sectionName (\S+),/.exec(
+    await refusalOf(from, to, OLD, on("https")),
+  );
+  expect(await refusalOf(to, from, OLD, on(section))).toContain("with sectionName https,");
+  for (const sections of [["https", section], [undefined], ["http"]])
+    await expect(change(from, to, OLD, on(...sections))).resolves.toBeDefined();
+});
