@@ -1,23 +1,15 @@
 /** The secrets in the stack's config, of any namespace, for text that Pulumi shows without masking them itself. */
-import { existsSync } from "node:fs";
 import * as pulumi from "@pulumi/pulumi";
-import * as z from "zod";
-import { configIn, readPulumiFile } from "../config/pulumi-file";
 import { namesAResource, secretLeavesIn } from "../config/secret-settings";
 import { settingsOnly } from "../config/stack-config";
 import type { Fields } from "../kube/fields";
 import { type Pattern, patternsFor } from "../plan/secret-text";
+import { readOwnStackFile, secretConfigKeys } from "./own-config";
 
 export async function configSecrets(): Promise<Pattern[]> {
-  const keys =
-    z
-      .array(z.string())
-      .nullable()
-      .parse(JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS || "[]")) ?? [];
+  const keys = secretConfigKeys();
   if (keys.length === 0) return [];
-  const file = `Pulumi.${pulumi.getStack()}.yaml`;
-  const written = existsSync(file) ? configIn(await readPulumiFile(file), pulumi.getProject()) : {};
-  return secretsIn(pulumi.runtime.allConfig(), keys, written);
+  return secretsIn(pulumi.runtime.allConfig(), keys, (await readOwnStackFile(process.cwd())).config);
 }
 
 /** `written` is the stack file's config. Beside a secret, whatever it does not show in clear counts as secret too. */

@@ -1,12 +1,7 @@
 /** Keeps the settings that were given with `--secret` secret in every resource and output that they reach. */
 
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import * as pulumi from "@pulumi/pulumi";
-import * as z from "zod";
 import { asMeant } from "../config/as-meant";
 import { mergeLayers } from "../config/layers";
-import { configIn, readPulumiFile } from "../config/pulumi-file";
 import {
   isSecretValue,
   leavesOf,
@@ -17,15 +12,16 @@ import {
 } from "../config/secret-settings";
 import { settingsOnly } from "../config/stack-config";
 import { stackSettings } from "../config/stack-settings";
-import { type Fields, textAt } from "../kube/fields";
+import type { Fields } from "../kube/fields";
 import { SecretLandings } from "../plan/secret-landings";
 import { ClusterAddons, type ClusterAddonsOutputs } from "./cluster-addons";
 import { warn, withPlainErrors } from "./messages";
+import { readOwnStackFile, secretConfigKeys } from "./own-config";
 
 /** Deploys a stack's own config. `folder` holds Pulumi.yaml. */
 export function deployConfig(name: string, given: Fields, folder: string): Promise<ClusterAddonsOutputs> {
   return withPlainErrors(async () => {
-    const { file, config, spelled } = await readStackFile(folder);
+    const { file, config, spelled } = await readOwnStackFile(folder);
     const { settings, beneath, explaining } = await stackSettings(given, spelled, folder);
     const own = asMeant(settingsOnly(config), settingsOnly(spelled));
     for (const layer of [...beneath, { file, settings: own }])
@@ -39,12 +35,7 @@ export function deployConfig(name: string, given: Fields, folder: string): Promi
 
 /** `written` are the settings as the files have them, with the secrets still encrypted. */
 function findSecrets(settings: Fields, written: Fields, file: string): SecretLandings | undefined {
-  // The SDK reads this too, but has no public way to ask.
-  const keys =
-    z
-      .array(z.string())
-      .nullable()
-      .parse(JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS || "[]")) ?? [];
+  const keys = secretConfigKeys();
   const secretKeys = Object.keys(settings).filter(
     (key) => key !== "kubeconfig" && keys.includes(`cluster-addons:${key}`),
   );
@@ -53,18 +44,4 @@ function findSecrets(settings: Fields, written: Fields, file: string): SecretLan
   const landings = new SecretLandings(secrets, parseWithSecrets(settings, secrets));
   uncertainNameWarnings(secrets, file).forEach(warn);
   return landings;
-}
-
-/** The config in the stack's usual file. None, where there is no such file. */
-async function readStackFile(folder: string): Promise<{ file: string; config: Fields; spelled: Fields }> {
-  const extension = ["yaml", "yml", "json"].find((ending) => existsSync(join(folder, `Pulumi.${ending}`)));
-  const project = extension && (await readPulumiFile(join(folder, `Pulumi.${extension}`))).value;
-  const file = `Pulumi.${pulumi.getStack()}.${extension ?? "yaml"}`;
-  const path = join(folder, textAt(project, "stackConfigDir") ?? "", file);
-  const read = existsSync(path) ? await readPulumiFile(path, file) : undefined;
-  return {
-    file,
-    config: configIn(read?.value, pulumi.getProject()),
-    spelled: configIn(read?.spelled, pulumi.getProject()),
-  };
 }

@@ -1,8 +1,10 @@
-import { describe, expect, test } from "vitest";
+import { getStack, runtime } from "@pulumi/pulumi";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { recordsRemedy } from "../../../cluster/site/visits";
-import { secretsIn } from "../../../components/config-secrets";
+import { configSecrets, secretsIn } from "../../../components/config-secrets";
 import { WaitNotices } from "../../../components/wait-notices";
 import { blank } from "../../../plan/secret-text";
+import { folderWith } from "../fixtures/files";
 
 const ADDRESS = "203.0.113.10";
 const POD = { subject: "cert-manager", detail: "0 of 1 pods are ready" };
@@ -74,6 +76,19 @@ describe("the config's secrets", () => {
   test("are masked, and what the stack file has in clear beside them is not", () => {
     const https = { hosts: ["a.test"], token: { secure: "v1:x" }, email: "me@b.test" };
     expect(masked({ "cluster-addons:https": https })).toBe("a.test [secret] me@b.test");
+  });
+
+  test("are told apart by the running stack's own file", async () => {
+    const file = "config:\n  cluster-addons:https: { hosts: [a.test], token: { secure: x }, email: me@b.test }\n";
+    vi.spyOn(process, "cwd").mockReturnValue(folderWith({ [`Pulumi.${getStack()}.yaml`]: file }));
+    runtime.setAllConfig(config);
+    vi.stubEnv("PULUMI_CONFIG_SECRET_KEYS", JSON.stringify(Object.keys(config)));
+    onTestFinished(() => {
+      vi.restoreAllMocks();
+      vi.unstubAllEnvs();
+      runtime.setAllConfig({});
+    });
+    expect(blank("s3cret me@b.test", await configSecrets())).toBe("[secret] me@b.test");
   });
 
   test("without a stack file, are all that is beside one too, but for the hosts", () => {
