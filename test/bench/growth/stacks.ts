@@ -97,7 +97,7 @@ export const STACKS = {
     settings: (count: number, folder: string) => ({
       addons: edgeAddons(folder),
       https: https(1, 1),
-      sites: Object.fromEntries(times(count / 10, (at) => [`s${at}`, site(`s${at}`, 10, 10)])),
+      sites: Object.fromEntries(times(count / 20, (at) => [`s${at}`, site(`s${at}`, 20, 20)])),
     }),
   },
   routes: {
