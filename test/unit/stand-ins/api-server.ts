@@ -34,6 +34,8 @@ export class ApiServer {
   largestPage = 500;
 
   private readonly objects = new Map<string, KubeObject>();
+  /** The served kinds, until a write may have changed them. */
+  private byVersion: Map<string, ServedKind[]> | undefined;
   private readonly served = [...BUILT_IN_KINDS];
   private revision = 0;
 
@@ -55,6 +57,7 @@ export class ApiServer {
   /** Serves kinds as if their CRDs were installed. */
   serve(kinds: readonly ServedKind[]) {
     this.served.push(...kinds);
+    this.byVersion = undefined;
     return this;
   }
 
@@ -82,6 +85,7 @@ export class ApiServer {
   remove(object: KubeObject) {
     const uid = this.objects.get(keyOf(object))?.metadata.uid;
     this.objects.delete(keyOf(object));
+    this.byVersion = undefined;
     for (const other of this.objects.values()) {
       if (listAt(other, "metadata", "ownerReferences").some((owner) => textAt(owner, "uid") === uid))
         this.remove(other);
@@ -103,21 +107,29 @@ export class ApiServer {
       },
     });
     this.objects.set(keyOf(object), stored);
+    this.byVersion = undefined;
     return stored;
+  }
+
+  private discover(): Map<string, ServedKind[]> {
+    const byVersion = new Map<string, ServedKind[]>();
+    for (const kind of [...this.served, ...this.all("CustomResourceDefinition").flatMap(kindsOfCrd)])
+      byVersion.set(kind.apiVersion, [...(byVersion.get(kind.apiVersion) ?? []), kind]);
+    return byVersion;
   }
 
   private answer(request: ApiRequest): ApiReply {
     const { pathname, searchParams: query } = new URL(request.path, "http://localhost");
     if (pathname === "/version") return json(200, { major: "1", minor: "34", gitVersion: "v1.34.0" });
     if (pathname === "/readyz") return { status: 200, body: "ok" };
-    const served = [...this.served, ...this.all("CustomResourceDefinition").flatMap(kindsOfCrd)];
-    const inGroup = served.map(({ apiVersion }) => apiVersion).filter((one) => pathname === `/apis/${groupOf(one)}`);
-    const versions = [...new Set(inGroup)].map((groupVersion) => ({ groupVersion }));
+    this.byVersion ??= this.discover();
+    const inGroup = [...this.byVersion.keys()].filter((one) => pathname === `/apis/${groupOf(one)}`);
+    const versions = inGroup.map((groupVersion) => ({ groupVersion }));
     if (versions.length > 0) return json(200, { versions, preferredVersion: versions[0] });
 
     const [, core, grouped, namespace, rest] = ROUTE.exec(pathname) ?? [];
-    const inVersion = served.filter(({ apiVersion }) => apiVersion === (core ?? grouped));
-    if (inVersion.length === 0) return NOT_FOUND;
+    const inVersion = this.byVersion.get(core ?? grouped);
+    if (!inVersion) return NOT_FOUND;
     if (!rest) {
       // A subresource is listed with its parent's kind.
       const resources = inVersion.flatMap(({ kind, plural, namespaced }) =>
