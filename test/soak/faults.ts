@@ -55,12 +55,16 @@ export function mostFailedValidations({ acme }: Sandbox): number {
   return Math.max(...HOSTS.map((host) => failed.filter((one) => one.host === host).length));
 }
 
+interface Run {
+  hasCreated(): boolean;
+  /** Default: once Envoy's pod is bound. */
+  needsEdge?(): boolean;
+  ended: AbortSignal;
+  onOutage?(over: Promise<unknown>): void;
+}
+
 /** Resolves, with the names of the faults that struck, once all have ended. Those that wait for their moment give up at `ended`. */
-export async function injectFaults(
-  sandbox: Sandbox,
-  faults: Faults,
-  run: { hasCreated(): boolean; ended: AbortSignal; onOutage?(over: Promise<unknown>): void },
-): Promise<string[]> {
+export async function injectFaults(sandbox: Sandbox, faults: Faults, run: Run): Promise<string[]> {
   const { kubelet, loadBalancer, acme } = sandbox;
   const { lateCaInjection, lateEdge, droppedValidation, apiRestart, slowPods } = faults;
 
@@ -83,7 +87,7 @@ export async function injectFaults(
 
   async function closeEdge(seconds: number): Promise<boolean> {
     const hasProxy = () => kubelet.placements().some(({ images }) => images.join().includes("envoyproxy/envoy"));
-    return lasting(seconds, hasProxy, await loadBalancer.close("outside", "reject"));
+    return lasting(seconds, run.needsEdge ?? hasProxy, await loadBalancer.close("outside", "reject"));
   }
 
   function dropValidation(host: string): Promise<boolean> {

@@ -10,6 +10,7 @@ import { hostsOf, isDestroy, STEPS, type Step, settingsOf } from "./steps";
 
 const LONGEST_RUN_MS = 600_000;
 const PHASE = /^(Updating|Destroying) \(/m;
+const GATE = /-(https-gate|sites-served) creating/;
 /** The line in which Pulumi says that it has begun or ended a resource's change. */
 const CHANGE = /^ [+~-]+ +\S+:\S+ \S+ (creat|updat|delet)(ing|ed) (\w+ )?\([\d.]+s\) *$/gm;
 /** How Pulumi's provider and our own code name an API server that is down or starting. */
@@ -25,6 +26,7 @@ class Life {
   killed = false;
   /** The index of the last step whose update has begun. */
   private updating = -1;
+  private atGate = false;
   private readonly audit: Audit;
   private readonly outage = { from: Infinity, over: Promise.resolve(), to: Infinity };
 
@@ -39,6 +41,7 @@ class Life {
   injectFaults(ended: AbortSignal): Promise<string[]> {
     return injectFaults(this.sandbox, this.faults, {
       hasCreated: () => this.updating >= this.faults.apiRestartIn,
+      needsEdge: () => this.atGate,
       ended,
       onOutage: (over) => {
         this.outage.from = performance.now();
@@ -73,6 +76,7 @@ class Life {
       const [preview, , update] = printed.split(PHASE);
       if (update === undefined) return;
       this.updating = index;
+      this.atGate ||= GATE.test(update);
       if (this.killed || index < killedStep) return;
       // Each change has two lines. A preview foresees a few that the update does not make, and then the next step is killed.
       const lines = index === killedStep ? (2 * changesIn(preview) * percent) / 100 : 0;
