@@ -55,10 +55,13 @@ export function mostFailedValidations({ acme }: Sandbox): number {
   return Math.max(...HOSTS.map((host) => failed.filter((one) => one.host === host).length));
 }
 
+export function isBound({ kubelet }: Sandbox, image: string): boolean {
+  return kubelet.placements().some(({ images }) => images.join().includes(image));
+}
+
 interface Run {
   hasCreated(): boolean;
-  /** Default: once Envoy's pod is bound. */
-  needsEdge?(): boolean;
+  needsEdge(): boolean;
   ended: AbortSignal;
   onOutage?(over: Promise<unknown>): void;
 }
@@ -81,13 +84,11 @@ export async function injectFaults(sandbox: Sandbox, faults: Faults, run: Run): 
   }
 
   function hold(image: string, seconds: number): Promise<boolean> {
-    const isBound = () => kubelet.placements().some(({ images }) => images.join().includes(image));
-    return lasting(seconds, isBound, kubelet.hold(image));
+    return lasting(seconds, () => isBound(sandbox, image), kubelet.hold(image));
   }
 
   async function closeEdge(seconds: number): Promise<boolean> {
-    const hasProxy = () => kubelet.placements().some(({ images }) => images.join().includes("envoyproxy/envoy"));
-    return lasting(seconds, run.needsEdge ?? hasProxy, await loadBalancer.close("outside", "reject"));
+    return lasting(seconds, run.needsEdge, await loadBalancer.close("outside", "reject"));
   }
 
   function dropValidation(host: string): Promise<boolean> {

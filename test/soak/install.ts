@@ -7,7 +7,7 @@ import { plainStack } from "../bench/plain-stack";
 import { siteSettings } from "../bench/settings";
 import { visitSite } from "../demo/visitor";
 import type { Sandbox } from "../sandbox";
-import { type Faults, HOSTS, injectFaults, mostFailedValidations } from "./faults";
+import { type Faults, HOSTS, injectFaults, isBound, mostFailedValidations } from "./faults";
 
 export type Program = "product" | "plain";
 
@@ -45,7 +45,11 @@ export function install(program: Program, faults: Faults): Promise<Outcome> {
     const run = new AbortController();
     let created = false;
     const onOutput = (text: string) => (created ||= /kubernetes:\S+\/\S+ \S+ created/.test(text));
-    const injected = injectFaults(sandbox, faults, { hasCreated: () => created, ended: run.signal });
+    const injected = injectFaults(sandbox, faults, {
+      hasCreated: () => created,
+      needsEdge: () => isBound(sandbox, "envoyproxy/envoy"),
+      ended: run.signal,
+    });
     const limit = setTimeout(() => run.abort("it had not ended after 5 minutes"), LONGEST_MS);
     const watched =
       program === "plain" && untilBackOff(sandbox, run.signal).then(() => run.abort("the Certificate is in back-off"));
