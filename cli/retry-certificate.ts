@@ -2,7 +2,8 @@ import type { CertificateTask } from "../cluster/site/issue-certificate";
 import { issueCertificate } from "../cluster/site/issue-certificate";
 import { withPublished } from "../cluster/site/published";
 import { certificateTaskOf } from "../cluster/site/served-site";
-import { openSession } from "../cluster/wait/session";
+import { sharedAmong, waitOfSite } from "../cluster/site/side-by-side";
+import { openSession, type Session } from "../cluster/wait/session";
 import { Failure, messageOf } from "../errors/failure";
 import { byCluster, requireOwnCluster } from "./stack-clusters";
 import type { PassedCheck, StackState } from "./stack-state";
@@ -17,7 +18,16 @@ export async function retryCertificate(state: StackState, report: (line: string)
     const { client, wait } = await openSession(connection, check.timeoutSeconds, report);
     await wait.retry("the cluster's ID", () => requireOwnCluster(client, passed));
   }
-  const retries = state.passed.flatMap((check) => certificatesOf(check).map((task) => retry(check, task, report)));
+  const checks = state.passed.filter((check) => certificatesOf(check).length > 0);
+  const sessions = await Promise.all(
+    checks.map(async (check) => ({ check, session: await sessionFor(check, report) })),
+  );
+  const retries = sessions.flatMap(({ check, session }) =>
+    certificatesOf(check).map((task, _, { length }) => {
+      const { part } = task.site;
+      return retry(part ? { ...session, wait: waitOfSite(session.wait, part, length) } : session, task);
+    }),
+  );
   if (retries.length === 0) {
     throw new Failure("bad-input", "This stack has not asked for a certificate yet.", "set https, and run pulumi up.");
   }
@@ -34,16 +44,15 @@ function certificatesOf({ task }: PassedCheck): CertificateTask[] {
   return task.do === "serve-sites" ? task.sites.flatMap((site) => certificateTaskOf(site) ?? []) : [];
 }
 
-async function retry(
-  { context, kubeconfig, timeoutSeconds, task: check }: PassedCheck,
-  task: CertificateTask,
-  report: (line: string) => void,
-): Promise<void> {
+/** A check's sites share it, so that a credential plugin runs once for them all. */
+async function sessionFor(check: PassedCheck, report: (line: string) => void): Promise<Session> {
+  const { context, kubeconfig, timeoutSeconds, task } = check;
+  const session = await openSession({ context, kubeconfig }, timeoutSeconds, report);
+  return task.do === "serve-sites" ? sharedAmong(withPublished(session, task.published), task.sites.length) : session;
+}
+
+async function retry(session: Session, task: CertificateTask): Promise<void> {
   const { part } = task.site;
-  const opened = await openSession({ context, kubeconfig }, timeoutSeconds, (line) =>
-    report(part ? `${part}: ${line}` : line),
-  );
-  const session = withPublished(opened, check.do === "serve-sites" ? check.published : undefined);
   if (part && !(await session.wait.retry(part, () => session.client.get(task.certificate)))) {
     return session.wait.report("It has no Certificate yet. pulumi up orders it, once the gate passes.");
   }

@@ -10,7 +10,6 @@ import { about, allOf, readyWith, type Verdict } from "../../kube/verdict";
 import { getAll } from "../api/get-all";
 import { clusterIdOf, requireSameCluster } from "../api/identity";
 import { loginFault } from "../api/login";
-import { sharingReads } from "../api/shared-reads";
 import { sharedWaking } from "../edge/wake-controller";
 import { publishedSchema, withPublished } from "../site/published";
 import {
@@ -22,16 +21,12 @@ import {
   serveSite,
   siteFindings,
 } from "../site/served-site";
+import { sharedAmong, waitOfSite } from "../site/side-by-side";
 import { edgesOf } from "../site/visits";
 import type { ReadOnlySession, Session } from "../wait/session";
 import { awaitIssuer } from "./await-issuer";
 import { defineTask } from "./descriptor";
 import { awaitChallenges } from "./teardown";
-
-/** Keeps the number of requests in a second about the same, however many sites there are. */
-const SLEEP_MS_PER_SITE = 10;
-/** A list of many sites' Orders or Challenges costs the API server more, so it is read less often. */
-const SHARED_MS = { least: 500, perSite: 25, most: 3000 };
 
 /** By each site's part. */
 export const outcomesSchema = z.record(z.string(), outcomeSchema);
@@ -43,9 +38,10 @@ export const serveSitesTask = defineTask({
   role: "check",
   schema: z.object({ do: z.literal("serve-sites"), sites: z.array(servedSiteSchema), published: publishedSchema }),
   run: (session, { sites, published }) => serveSites(withPublished(session, published), sites),
-  look: (session, { sites, published }) => lookAtSites(sharing(withPublished(session, published), sites), sites),
+  look: (session, { sites, published }) =>
+    lookAtSites(sharedAmong(withPublished(session, published), sites.length), sites),
   status: async (session, { sites, published }) => {
-    const shared = sharing(withPublished(session, published), sites);
+    const shared = sharedAmong(withPublished(session, published), sites.length);
     return (await Promise.all(sites.map((site) => siteFindings(shared, site)))).flat();
   },
   // A site that failed may have mended itself since, and one that may be pending may have become so.
@@ -78,14 +74,9 @@ export const dropCertificatesTask = defineTask({
   status: "none",
 });
 
-function sharing<S extends ReadOnlySession>(session: S, { length }: readonly ServedSite[]): S {
-  const keepMs = Math.min(Math.max(SHARED_MS.least, length * SHARED_MS.perSite), SHARED_MS.most);
-  return { ...session, client: sharingReads(session.client, keepMs, () => session.wait.msElapsed()) };
-}
-
 export async function serveSites(session: Session, sites: readonly ServedSite[]): Promise<Outcomes> {
   const { wait } = session;
-  const shared = sharing(session, sites);
+  const shared = sharedAmong(session, sites.length);
   const wakeWhenStalled = sharedWaking(
     session,
     sites.flatMap(({ proof }) => edgesOf(proof.site)),
@@ -98,7 +89,7 @@ export async function serveSites(session: Session, sites: readonly ServedSite[])
     return ready;
   };
   const serve = async (site: ServedSite): Promise<[string, Outcome]> => {
-    const own = wait.fork((line) => wait.report(`${site.part}: ${line}`), sites.length * SLEEP_MS_PER_SITE, site.part);
+    const own = waitOfSite(wait, site.part, sites.length);
     wakeWhenStalled(own);
     return [site.part, await serveSite({ ...shared, wait: own }, site, awaitOnce)];
   };
