@@ -150,6 +150,8 @@ export class ClusterAddons extends pulumi.ComponentResource {
     // A template may do anything with an ID, so a chart is rendered again once a new identity has its own.
     const ids = new Map([...found, ...(await awaitIds(stack.azure?.identities ?? {}, uses.identities))]);
     const plan = digestOf([...ids]) === digestOf([...found]) ? first : await planWith(ids);
+    // Pulumi then starts its providers while we register the objects. Behind other resources, this could take minutes.
+    if (!opts?.dependsOn && !opts?.parent) await valueIfKnown(stack.cluster.id);
     await onFreshStack(() => stack.deploy(name, plan, uses));
     return stack;
   }
