@@ -5,13 +5,13 @@
 
 import { Command } from "@pulumi/command/local";
 import * as pulumi from "@pulumi/pulumi";
-import { describeDrift, driftFailure } from "../cluster/objects/drift/drift";
+import { describeDrift, driftFailure, isHeld } from "../cluster/objects/drift/drift";
 import { readPairs } from "../cluster/objects/drift/pairs";
 import { problemsAfterWrite } from "../cluster/objects/drift/stack-drift";
 import type { Task } from "../cluster/tasks/table";
 import { digestOf } from "../kube/digest";
 import { isKept, isShared } from "../kube/marks";
-import { identityOf, isUnchecked, type KubeObject, nameOf, refTo } from "../kube/object";
+import { identityOf, isUnchecked, type KubeObject, nameOf, type ObjectRef, refTo } from "../kube/object";
 import type { Cluster } from "./cluster";
 import { valueIfKnown } from "./known";
 import type { KubernetesObject } from "./kubernetes-object";
@@ -36,12 +36,12 @@ export function guardObjects(
   if (group.length === 0) return [];
   const objects = group.map(({ object }) => object);
   const stays = (object: KubeObject): boolean => isKept(object) || isShared(object);
-  const problems = pulumi.output(remainingDrift(cluster, group));
+  const remaining = pulumi.output(remainingDrift(cluster, group));
   // The program does not throw, since it also runs for destroy. This Command then fails, so the state never holds it.
-  const task = pulumi.all([cluster.id, problems]).apply(
-    ([clusterId, problems]): Task =>
+  const task = pulumi.all([cluster.id, remaining]).apply(
+    ([clusterId, { problems, held }]): Task =>
       problems.length > 0
-        ? { do: "report-drift", problems }
+        ? { do: "report-drift", problems, held }
         : {
             do: "guard-deletion",
             clusterId,
@@ -55,7 +55,7 @@ export function guardObjects(
   );
   const inputs: pulumi.Inputs = {
     ...runnerInputs({ cluster, task, timeoutSeconds: GUARD_SECONDS }),
-    create: problems.apply((found) => (found.length > 0 ? "report-drift" : undefined)),
+    create: remaining.apply(({ problems }) => (problems.length > 0 ? "report-drift" : undefined)),
     delete: "guard-deletion",
     // When an object leaves the group, the old guard is deleted, and so runs, ahead of that object.
     triggers: [digestOf(objects.map(identityOf).sort())],
@@ -67,10 +67,18 @@ export function guardObjects(
   return [guard];
 }
 
+interface RemainingDrift {
+  readonly problems: string[];
+  /** The objects that are being deleted, and that a finalizer holds. */
+  readonly held: ObjectRef[];
+}
+
+const NONE: RemainingDrift = { problems: [], held: [] };
+
 /** Reads again, once Pulumi is done with them, the objects that differed when the run began. */
-async function remainingDrift({ drift, lookout }: Cluster, group: readonly Applied[]): Promise<string[]> {
+async function remainingDrift({ drift, lookout }: Cluster, group: readonly Applied[]): Promise<RemainingDrift> {
   // Pulumi's mocks write nothing to the cluster.
-  if (!pulumi.runtime.hasEngine()) return [];
+  if (!pulumi.runtime.hasEngine()) return NONE;
   const preview = pulumi.runtime.isDryRun();
   const suspects = group.filter(({ object }) => {
     const found = drift.objects.get(identityOf(object));
@@ -81,7 +89,7 @@ async function remainingDrift({ drift, lookout }: Cluster, group: readonly Appli
   // There is no ID for an object that a preview would create, nor for one that the run leaves out.
   const ids = await Promise.all(suspects.map(({ resource }) => valueIfKnown(resource.id)));
   const objects = suspects.filter((_, index) => ids[index]?.value).map(({ object }) => object);
-  if (objects.length === 0) return [];
+  if (objects.length === 0) return NONE;
   const pairs = await lookout.read(({ client, wait }) =>
     wait.retry("the stack's objects", () => readPairs(client, objects)),
   );
@@ -90,6 +98,7 @@ async function remainingDrift({ drift, lookout }: Cluster, group: readonly Appli
       (words) => `${nameOf(pair.wanted)}: ${words}`,
     ),
   );
-  if (preview && problems.length > 0) warn(`An update will fail. ${driftFailure(problems).message}`);
-  return problems;
+  const held = (pairs ?? []).filter(isHeld).map(({ wanted }) => refTo(wanted));
+  if (preview && problems.length > 0) warn(`An update will fail. ${driftFailure(problems, held).message}`);
+  return { problems, held };
 }

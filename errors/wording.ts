@@ -14,3 +14,8 @@ export function nearest(word: string, known: readonly string[]): string | undefi
   const near = distance(word.toLowerCase(), best.toLowerCase()) <= Math.max(2, word.length / 3);
   return near ? best : known.find((name) => name.startsWith(word));
 }
+
+/** For a command that a message tells the user to run. A role's name may hold any character. */
+export function shellWord(text: string): string {
+  return /^[\w.:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

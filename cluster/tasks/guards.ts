@@ -46,8 +46,12 @@ export const requireClusterTask = defineTask({
 
 export const reportDriftTask = defineTask({
   role: "guard",
-  schema: z.object({ do: z.literal("report-drift"), problems: z.array(z.string()) }),
-  run: (_session, { problems }) => Promise.reject(driftFailure(problems)),
+  schema: z.object({
+    do: z.literal("report-drift"),
+    problems: z.array(z.string()),
+    held: z.array(refSchema).optional(),
+  }),
+  run: (_session, { problems, held }) => Promise.reject(driftFailure(problems, held)),
   status: "none",
 });
 

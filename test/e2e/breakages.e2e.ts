@@ -96,12 +96,14 @@ describe.skipIf(!hasReleases)(`30 breakages of a live stack, with seed ${SEED}`,
     "%#: $how, refresh $refresh: up fails, or a client and status find the stack healthy",
     async (draw) => {
       const what = await breakOne(draw);
-      const { code } = await stack.up(draw.refresh ? ["--refresh"] : []);
+      const { code, output } = await stack.up(draw.refresh ? ["--refresh"] : []);
       figure(what, `exit ${code}`);
       endings[code === 0 ? "repaired" : "failed"]++;
       if (code === 0) return expectHealthy();
 
       // An up that always failed would pass the rule above, so the documented repair must work too.
+      const [, release] = /^ +kubectl (patch .* --type merge -p '.*')$/m.exec(output) ?? [];
+      if (release) await sandbox.kubectl(release.replaceAll("'", "").split(" "));
       const following = setInterval(followAddress, 1000);
       succeeded(await stack.up(["--refresh"]).finally(() => clearInterval(following)));
       await expectHealthy();

@@ -7,7 +7,7 @@ import { failed, ready, type Verdict } from "../../../kube/verdict";
 import type { ClusterReader } from "../../api/client";
 import type { Finding } from "../../tasks/descriptor";
 import type { DeletionGuard } from "../../tasks/guards";
-import { describeDrift, driftOf } from "./drift";
+import { describeDrift, driftOf, heldRemedy, isHeld } from "./drift";
 import { type Pair, readPairs } from "./pairs";
 
 /** One finding for each object that has drifted, or one for them all. */
@@ -48,9 +48,10 @@ function judgeObject({ wanted, live }: Pair): Verdict {
   const problems = describeDrift(driftOf(wanted, live));
   if (isOtherVersion(wanted, live))
     problems.push("a run wrote another version of it, and did not store that in the state");
-  return problems.length === 0
-    ? ready("")
-    : failed(problems.join("\n"), "run pulumi up --refresh, which puts it back.");
+  const remedy = isHeld({ wanted, live })
+    ? heldRemedy([refTo(wanted)])
+    : "run pulumi up --refresh, which puts it back.";
+  return problems.length === 0 ? ready("") : failed(problems.join("\n"), remedy);
 }
 
 /** As after a killed run. The fields of that write are ours, so they do not count as drift. */

@@ -1,12 +1,12 @@
 /** Which differences between a live object and ours are drift, and how Pulumi is made to put them back. Pure. */
 
 import { Failure } from "../../../errors/failure";
-import { indentedList } from "../../../errors/wording";
+import { indentedList, shellWord } from "../../../errors/wording";
 import { mergeAt, numberAt, textsAt, valueAt } from "../../../kube/fields";
 import { wasAppliedWith } from "../../../kube/fingerprint";
 import { holdingField, holdingsOf, type Manager } from "../../../kube/managed-fields";
 import { FORCE_ANNOTATION, isBareNamespace, isKept, isShared } from "../../../kube/marks";
-import { annotate, annotationOf, groupKind, isUnchecked, type KubeObject } from "../../../kube/object";
+import { annotate, annotationOf, groupKind, isUnchecked, type KubeObject, type ObjectRef } from "../../../kube/object";
 import { forceConflicts } from "../../../transforms/annotations";
 import { type Difference, differencesOf } from "./differences";
 
@@ -90,12 +90,29 @@ export function describeDrift({ missing, finalizers = [], edits, removed }: Drif
 
 export const REFRESH_REMEDY = "run pulumi up --refresh, which puts them back.";
 
+/** Whether a finalizer keeps the object from going, so that no refresh can bring it back. */
+export function isHeld({ wanted, live }: { wanted: KubeObject; live: KubeObject | undefined }): boolean {
+  return Boolean(driftOf(wanted, live).finalizers?.length);
+}
+
+/** We never do this ourselves: a held object may still serve, as a GatewayClass does for as long as it has a Gateway. */
+export function heldRemedy(held: readonly ObjectRef[]): string {
+  const commands = held.map((ref) => {
+    const target = [groupKind(ref).toLowerCase(), ref.name, ...(ref.namespace ? ["-n", ref.namespace] : [])];
+    return `kubectl patch ${target.map(shellWord).join(" ")} --type merge -p '{"metadata":{"finalizers":null}}'`;
+  });
+  return (
+    "run pulumi up --refresh once the deletion has ended. If its controller never lets go, you can force it. That skips " +
+    `the controller's clean-up, and what uses the object may be down until it is back:\n${indentedList(commands)}`
+  );
+}
+
 /** For drift that Pulumi's state does not know of, and that an update without a refresh therefore leaves. */
-export function driftFailure(problems: readonly string[]): Failure {
+export function driftFailure(problems: readonly string[], held: readonly ObjectRef[] = []): Failure {
   return new Failure(
     "not-ready",
     `The cluster no longer has what the stack's state has:\n${indentedList(problems)}`,
-    REFRESH_REMEDY,
+    held.length > 0 ? heldRemedy(held) : REFRESH_REMEDY,
   );
 }
 

@@ -1,6 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { checkObjects } from "../../../../cluster/objects/drift/check-objects";
-import { describeDrift, driftOf, restorationOf, withRestoration } from "../../../../cluster/objects/drift/drift";
+import {
+  describeDrift,
+  driftFailure,
+  driftOf,
+  restorationOf,
+  withRestoration,
+} from "../../../../cluster/objects/drift/drift";
 import { readPairs } from "../../../../cluster/objects/drift/pairs";
 import { mergeAt } from "../../../../kube/fields";
 import { fingerprintOf, withFingerprint } from "../../../../kube/fingerprint";
@@ -48,6 +54,14 @@ describe("drift", () => {
     ],
   ])("of %s", (_what, live, expected) => {
     expect(describeDrift(driftOf(WANTED, live))).toEqual(expected);
+  });
+
+  test("of a held object has a fix that lets it go, since a refresh alone would not", () => {
+    const role = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "Role", namespace: "web", name: "it's $(mine)" };
+    expect(driftFailure(["x"], [role]).message).toContain(
+      `kubectl patch role.rbac.authorization.k8s.io 'it'\\''s $(mine)' -n web --type merge -p '{"metadata":{"finalizers":null}}'`,
+    );
+    expect(driftFailure(["x"]).message).not.toContain("kubectl");
   });
 
   test("leaves out what the API server drops or rewrites, even with no record of who holds it", () => {
