@@ -100,13 +100,17 @@ test("one up gives a chart its new identity, and waits for roles that work only 
   let now = 0;
   arm.now = () => now;
   arm.roleDelayMs = ROLE_DELAY_MS;
+  // The chart's own proof starts only after the kubelet's, so its role must take longer if it is to be refused too.
+  arm.listeners.push(({ resource: { id } }) => {
+    if (/kv-prod.*roleAssignments/i.test(id)) arm.delayRole(id, 2 * arm.roleDelayMs);
+  });
   const refusing = new Set();
   const appStarted = () => kubelet.placements().some(({ labels }) => labels.app);
   const startedEarly = [];
   azure.listeners.push(({ host, status }) => {
-    if (host.startsWith("kv-prod") && now < ROLE_DELAY_MS) startedEarly.push(appStarted());
+    if (host.startsWith("kv-prod") && now < 2 * ROLE_DELAY_MS) startedEarly.push(appStarted());
     if (status === 401 || status === 403) refusing.add(host);
-    if (refusing.size === 3) now = ROLE_DELAY_MS;
+    if (refusing.size > 1) now = (refusing.size - 1) * ROLE_DELAY_MS;
   });
 
   const { output } = succeeded(await stack.up());

@@ -58,6 +58,11 @@ export class Arm implements Directory {
     return assignments.some(({ id }) => (this.worksFrom.get(id.toLowerCase()) ?? 0) <= this.now());
   }
 
+  /** Makes one assignment work only after so long. */
+  delayRole(id: string, ms: number): void {
+    this.worksFrom.set(id.toLowerCase(), this.now() + ms);
+  }
+
   /** From now on every role works at once. */
   finishRoleDelays(): void {
     this.roleDelayMs = 0;
@@ -133,7 +138,7 @@ export class Arm implements Directory {
     const group = /^\/subscriptions\/[^/]+\/resourceGroups\/[^/]+(?=\/)/i.exec(id)?.[0];
     if (group && !this.at(group)) throw this.whyMissing(type, id);
     checkWrite(this, type, id, inputs);
-    if (type === "authorization:RoleAssignment") this.worksFrom.set(id.toLowerCase(), this.now() + this.roleDelayMs);
+    if (type === "authorization:RoleAssignment") this.delayRole(id, this.roleDelayMs);
     return this.store(type, id, inputs, HAVE_TAGS.includes(type) ? { tags: this.tagsAfterPolicy(inputs) } : {});
   }
 
