@@ -11,6 +11,7 @@ import { parseSettings } from "../../config/settings";
 import { Failure } from "../../errors/failure";
 import { conditionOf, isFalse } from "../../kube/conditions";
 import { numberAt, textAt } from "../../kube/fields";
+import { FIELD_MANAGER } from "../../kube/marks";
 import type { KubeObject } from "../../kube/object";
 import { type Plan, partsOf, planStack } from "../../plan/stack";
 import type { Api } from "../sandbox/cluster/api";
@@ -49,6 +50,9 @@ function collectionOf({ apiVersion, kind, metadata: { namespace } }: KubeObject)
 
 const pathOf = (object: KubeObject): string => `${collectionOf(object)}/${object.metadata.name}`;
 const create = (object: KubeObject): Promise<unknown> => api.send("POST", collectionOf(object), object);
+/** Under any other manager's name, the second preflight would warn of fields that a controller holds. */
+const createAsOurs = (object: KubeObject): Promise<unknown> =>
+  api.send("POST", `${collectionOf(object)}?fieldManager=${FIELD_MANAGER}`, object);
 
 function planOf({ planned }: Case): Plan {
   const manifest = planned.map((object) => ({ object, origin: "app.yaml:1" }));
@@ -146,7 +150,7 @@ beforeAll(async () => {
   const answers = await askAll(CASES);
   await inTurns(answers, async ({ example, verdict }) => {
     if (verdict !== "passed") await grantLuck(example);
-    for (const object of partsOf(planOf(example)).flatMap(({ objects }) => objects)) await create(object);
+    for (const object of partsOf(planOf(example)).flatMap(({ objects }) => objects)) await createAsOurs(object);
   });
   let placed: (boolean | undefined)[] = [];
   async function unsettled(): Promise<string[]> {
