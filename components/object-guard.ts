@@ -5,7 +5,7 @@
 
 import { Command } from "@pulumi/command/local";
 import * as pulumi from "@pulumi/pulumi";
-import { describeDrift, driftFailure, isHeld } from "../cluster/objects/drift/drift";
+import { describeDrift, driftFailure, driftOf, isHeld } from "../cluster/objects/drift/drift";
 import { readPairs } from "../cluster/objects/drift/pairs";
 import { problemsAfterWrite } from "../cluster/objects/drift/stack-drift";
 import type { Task } from "../cluster/tasks/table";
@@ -98,7 +98,9 @@ async function remainingDrift({ drift, lookout }: Cluster, group: readonly Appli
       (words) => `${nameOf(pair.wanted)}: ${words}`,
     ),
   );
-  const held = (pairs ?? []).filter(isHeld).map(({ wanted }) => refTo(wanted));
+  const held = (pairs ?? [])
+    .filter(({ wanted, live }) => isHeld(driftOf(wanted, live)))
+    .map(({ wanted }) => refTo(wanted));
   if (preview && problems.length > 0) warn(`An update will fail. ${driftFailure(problems, held).message}`);
   return { problems, held };
 }

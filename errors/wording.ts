@@ -15,7 +15,13 @@ export function nearest(word: string, known: readonly string[]): string | undefi
   return near ? best : known.find((name) => name.startsWith(word));
 }
 
-/** For a command that a message tells the user to run. A role's name may hold any character. */
-export function shellWord(text: string): string {
+/** The command that lets an object go, for a message that leaves it to the user. */
+export function dropFinalizersCommand(resource: string, name: string, namespace?: string): string {
+  const target = [resource, name, ...(namespace ? ["-n", namespace] : [])];
+  return `kubectl patch ${target.map(shellWord).join(" ")} --type merge -p '{"metadata":{"finalizers":null}}'`;
+}
+
+/** A role's name may hold any character. */
+function shellWord(text: string): string {
   return /^[\w.:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

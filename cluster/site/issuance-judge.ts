@@ -1,5 +1,6 @@
 /** A pure judge of a Certificate and the chain of objects behind it. */
 
+import { dropFinalizersCommand } from "../../errors/wording";
 import { conditionOf, isTrue, wordsOf } from "../../kube/conditions";
 import type { KubeObject } from "../../kube/object";
 import { allOf, failed, NOT_OBSERVED, progressing, readyWith, type Verdict } from "../../kube/verdict";
@@ -152,7 +153,7 @@ function judgeAttempt({ challenge, solverTrouble, predecessor, warning }: Attemp
     const { name, namespace } = predecessor.metadata;
     return progressing(
       `${host}: an earlier Challenge has not been cleaned up: ${predecessor.status?.reason || "no reason given"}`,
-      `remove what it left in DNS, if anything, and run kubectl patch challenge ${name} -n ${namespace} --type merge -p '{"metadata":{"finalizers":null}}'`,
+      `remove what it left in DNS, if anything, and run ${dropFinalizersCommand("challenge", name, namespace)}`,
     );
   }
   const reason = warning ?? (challenge.status?.reason || `the Challenge is ${stateOf(challenge)}`);

@@ -45,12 +45,11 @@ function judgeObject({ wanted, live }: Pair): Verdict {
   if (live && mark && annotationOf(live, OWNER_ANNOTATION) !== mark && !hasLostMark(live)) {
     return failed(`it has another owner (${holderOf(live)})`, "run pulumi preview, which names the ways out.");
   }
-  const problems = describeDrift(driftOf(wanted, live));
+  const drift = driftOf(wanted, live);
+  const problems = describeDrift(drift);
   if (isOtherVersion(wanted, live))
     problems.push("a run wrote another version of it, and did not store that in the state");
-  const remedy = isHeld({ wanted, live })
-    ? heldRemedy([refTo(wanted)])
-    : "run pulumi up --refresh, which puts it back.";
+  const remedy = isHeld(drift) ? heldRemedy([refTo(wanted)]) : "run pulumi up --refresh, which puts it back.";
   return problems.length === 0 ? ready("") : failed(problems.join("\n"), remedy);
 }
 

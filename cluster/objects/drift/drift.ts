@@ -1,7 +1,7 @@
 /** Which differences between a live object and ours are drift, and how Pulumi is made to put them back. Pure. */
 
 import { Failure } from "../../../errors/failure";
-import { indentedList, shellWord } from "../../../errors/wording";
+import { dropFinalizersCommand, indentedList } from "../../../errors/wording";
 import { mergeAt, numberAt, textsAt, valueAt } from "../../../kube/fields";
 import { wasAppliedWith } from "../../../kube/fingerprint";
 import { holdingField, holdingsOf, type Manager } from "../../../kube/managed-fields";
@@ -91,16 +91,13 @@ export function describeDrift({ missing, finalizers = [], edits, removed }: Drif
 export const REFRESH_REMEDY = "run pulumi up --refresh, which puts them back.";
 
 /** Whether a finalizer keeps the object from going, so that no refresh can bring it back. */
-export function isHeld({ wanted, live }: { wanted: KubeObject; live: KubeObject | undefined }): boolean {
-  return Boolean(driftOf(wanted, live).finalizers?.length);
+export function isHeld({ finalizers = [] }: Drift): boolean {
+  return finalizers.length > 0;
 }
 
 /** We never do this ourselves: a held object may still serve, as a GatewayClass does for as long as it has a Gateway. */
 export function heldRemedy(held: readonly ObjectRef[]): string {
-  const commands = held.map((ref) => {
-    const target = [groupKind(ref).toLowerCase(), ref.name, ...(ref.namespace ? ["-n", ref.namespace] : [])];
-    return `kubectl patch ${target.map(shellWord).join(" ")} --type merge -p '{"metadata":{"finalizers":null}}'`;
-  });
+  const commands = held.map((ref) => dropFinalizersCommand(groupKind(ref).toLowerCase(), ref.name, ref.namespace));
   return (
     "run pulumi up --refresh once the deletion has ended. If its controller never lets go, you can force it. That skips " +
     `the controller's clean-up, and what uses the object may be down until it is back:\n${indentedList(commands)}`
