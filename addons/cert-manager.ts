@@ -41,6 +41,7 @@ export const certManager: BuiltIn<typeof OWN_SETTINGS> = {
   probeCreates: [{ apiVersion: CERT_MANAGER_API, kind: "CertificateRequest" }],
   admits: undefined,
   webhookSecret: undefined,
+  signedSecrets: undefined,
   lease: undefined,
   finalizers: { domain: "acme.cert-manager.io", kinds: [{ apiVersion: "acme.cert-manager.io/v1", kind: "Challenge" }] },
   neededFlags: ["--acme-http01-solver-image", "--cluster-resource-namespace"],

@@ -29,6 +29,7 @@ export interface BuiltIn<Own extends z.ZodRawShape = Record<never, never>> {
   readonly admits: string | undefined;
   /** The Secret that must be filled before its pods exist, and whose CA its webhooks are created with. */
   readonly webhookSecret: string | undefined;
+  readonly signedSecrets: SignedSecrets | undefined;
   /** The Lease that its controller must hold before it acts. Its pods report ready without the Lease. */
   readonly lease: string | undefined;
   /** Flags that a patch may change but not drop: without them the controller runs, and does the wrong thing. */
@@ -98,6 +99,15 @@ export interface Handover {
   readonly controller: string;
   /** The label selector of the proxies' Deployments and DaemonSets. */
   readonly proxies: string;
+}
+
+/** The Secrets that a Job in the phase `setup` signs with one CA, and whose users must trust each other. */
+export interface SignedSecrets {
+  readonly names: readonly string[];
+  /** The field manager of the Job's program. A Secret that anything else writes is never overwritten. */
+  readonly writer: string;
+  /** Makes the Job's first container replace the Secrets that exist. */
+  readonly overwriteFlag: string;
 }
 
 /** The finalizers that a controller puts on its users' objects. */

@@ -25,6 +25,11 @@ export const envoyGateway: BuiltIn = {
   probeCreates: [],
   admits: undefined,
   webhookSecret: undefined,
+  signedSecrets: {
+    names: ["envoy-gateway", "envoy", "envoy-rate-limit"],
+    writer: "envoy-gateway",
+    overwriteFlag: "--overwrite",
+  },
   // A controller that stops does not release the Lease, so its successor waits 15 s before it replaces the proxies.
   lease: "5b9825d2.gateway.envoyproxy.io",
   neededFlags: [],

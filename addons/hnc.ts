@@ -50,6 +50,7 @@ export const hnc: BuiltIn<typeof OWN_SETTINGS> = {
   lease: undefined,
   warning: "HNC was archived upstream in 2025. v1.1.0 is its last release, and it gets no more security fixes.",
   webhookSecret: SECRET,
+  signedSecrets: undefined,
   finalizers: {
     domain: HNC_GROUP,
     kinds: ["HierarchyConfiguration", "SubnamespaceAnchor"].map((kind) => ({

@@ -31,6 +31,7 @@ export const ingressNginx: BuiltIn = {
   probeCreates: [{ apiVersion: "networking.k8s.io/v1", kind: "Ingress" }],
   admits: "Ingress.networking.k8s.io",
   webhookSecret: undefined,
+  signedSecrets: undefined,
   lease: undefined,
   neededFlags: [],
   finalizers: undefined,

@@ -4,12 +4,14 @@ import * as z from "zod";
 import { isKubeObject, type KubeObject, nameOf, type ObjectRef, refSchema } from "../../kube/object";
 import { ABSENT, about, allOf, failed, progressing, ready, readyWith, type Verdict } from "../../kube/verdict";
 import { type Live, viewOf } from "../../kube/views";
+import { FORBIDDEN, ifAllowed } from "../api/api-error";
 import type { ClusterReader } from "../api/client";
 import { PROBED_BUILT_INS, probeBuiltIn } from "../objects/admission";
 import { resourceProbe } from "../objects/custom-resources";
 import { awaitLeader } from "../objects/leader";
 import { untilWithLending } from "../objects/lending";
 import { probeObjects } from "../objects/probes";
+import { probeSignedSecrets, signAnewIfBroken, signedSecretsSchema } from "../objects/signed-secrets";
 import { awaitFirstReports, isReported, withUnreported } from "../objects/unreported";
 import type { Session } from "../wait/session";
 import { defineTask } from "./descriptor";
@@ -25,6 +27,8 @@ const objectsTaskSchema = z.object({
   probe: z.object({ addon: z.enum(PROBED_BUILT_INS), namespace: z.string() }).optional(),
   /** A serving certificate's Secret, which must be filled. Its CA is the task's result. */
   secret: refSchema.optional(),
+  /** Secrets that must share a CA. The check has them signed anew if they do not. */
+  signed: signedSecretsSchema.optional(),
   /** The Lease that one of the controller's present pods should hold. */
   lease: refSchema.optional(),
   /** Rounds of objects that wait for this check, and are applied ahead of it if its pods cannot do without them. */
@@ -45,8 +49,8 @@ export const awaitObjectsTask = defineTask({
   role: "check",
   schema: objectsTaskSchema,
   run: awaitObjects,
-  look: ({ client }, task) => objectsProbe(client, task)(),
-  status: async ({ client }, task) => [{ check: task.subject, verdict: await objectsProbe(client, task)() }],
+  look: ({ client }, task) => look(client, task),
+  status: async ({ client }, task) => [{ check: task.subject, verdict: await look(client, task) }],
   hasLiveResult: ({ secret, resources = [] }) => secret !== undefined || resources.length > 0,
 });
 
@@ -54,8 +58,18 @@ export async function awaitObjects(session: Session, task: ObjectsTask): Promise
   const { subject, objects, heldBack = [] } = task;
   const probe = objectsProbe(session.client, task);
   const result = await untilWithLending(session, subject, objects, heldBack, probe);
+  if (task.signed) await signAnewIfBroken(session, task.signed);
   if (task.lease) await awaitLeader(session, task.subject, task.lease);
   return awaitFirstReports(session.wait, task.subject, probe, result);
+}
+
+async function look(client: ClusterReader, task: ObjectsTask): Promise<Verdict<unknown>> {
+  const verdict = await objectsProbe(client, task)();
+  if (verdict.state !== "ready" || !task.signed) return verdict;
+  const signed = await ifAllowed(probeSignedSecrets(client, task.signed));
+  if (signed === FORBIDDEN)
+    return { ...verdict, detail: "ready; this login may not read its Secrets to compare their CAs" };
+  return signed.state === "ready" ? { ...verdict, detail: signed.detail } : signed;
 }
 
 function objectsProbe(client: ClusterReader, task: ObjectsTask): () => Promise<Verdict<unknown>> {

@@ -1,4 +1,11 @@
-import { type Finalizers, type NamespaceUse, type Needs, PHASES, type Phase } from "../../addons/descriptor";
+import {
+  type Finalizers,
+  type NamespaceUse,
+  type Needs,
+  PHASES,
+  type Phase,
+  type SignedSecrets,
+} from "../../addons/descriptor";
 import { BUILT_INS, builtInWarnings } from "../../addons/table";
 import { fitForAks } from "../../azure/aks-objects";
 import { fitObject, fitTogether } from "../../azure/policies/fit";
@@ -56,6 +63,7 @@ export interface AddonPlan {
   /** Its name, if it is a built-in with a probe. */
   readonly probe?: string;
   readonly webhookSecret?: string;
+  readonly signedSecrets?: SignedSecrets;
   readonly lease?: string;
   readonly finalizers?: Finalizers;
   readonly replicas?: number;
@@ -129,6 +137,7 @@ export function planAddon(loaded: LoadedAddon, stack: StackContext): AddonPlan {
     customPods: objects.flatMap((object) => customPodsOf(object, placing)),
     probe: builtIn?.probe && name,
     webhookSecret: builtIn?.webhookSecret,
+    signedSecrets: builtIn?.signedSecrets,
     lease: builtIn?.lease,
     finalizers: builtIn?.finalizers,
     replicas: settings.replicas,

@@ -1,10 +1,11 @@
 /** An add-on's install as a list of steps. Each waits for the one before, so teardown is the reverse. */
-import type { Finalizers, Phase } from "../../addons/descriptor";
+import type { Finalizers, Phase, SignedSecrets } from "../../addons/descriptor";
 import { valueAt } from "../../kube/fields";
 import { JOB } from "../../kube/kinds";
-import { groupKind, type KubeObject, type ObjectRef, refTo } from "../../kube/object";
+import { groupKind, isUnchecked, type KubeObject, type ObjectRef, objectAt, refTo } from "../../kube/object";
 import { type ChartPlan, isFromCrdsFolder } from "../chart/chart-plan";
 import { type EventHooks, eventsOf, type Moment } from "../chart/events";
+import { usedBy } from "../chart/restarts";
 import { type AddonPlan, lastingObjects } from "./addon-plan";
 import { type HandoverPlan, handoverOf } from "./handover";
 import { heldBackBy } from "./held-back";
@@ -15,6 +16,8 @@ export interface Proofs {
   readonly probe?: { readonly addon: string; readonly namespace: string };
   /** A serving certificate's Secret, which must be filled. */
   readonly secret?: ObjectRef;
+  /** Secrets that must share a CA, and the Job that signs them. */
+  readonly signed?: SignedSecrets & { readonly job: ObjectRef };
   /** The Lease that one of the controller's pods should hold. */
   readonly lease?: ObjectRef;
   /** Kinds that an operator must have registered. */
@@ -114,7 +117,7 @@ export function stepsOf(addon: AddonPlan): Step[] {
     ...(addon.adopt ? [{ kind: "clear-jobs" } as const] : []),
     { kind: "prove-grants" },
     apply("setup"),
-    check("setup", `the set-up of ${name}`, addon.objectsIn("setup"), { secret }),
+    check("setup", `the set-up of ${name}`, addon.objectsIn("setup"), { secret, signed: signedOf(addon) }),
     { kind: "await-crds" },
     apply("workloads"),
     { kind: "stop-addon" },
@@ -137,6 +140,15 @@ export function stepsOf(addon: AddonPlan): Step[] {
     check("resources", `the custom resources of ${name}`, addon.objectsIn("resources")),
     ...(chart?.adopted ? [{ kind: "retire-helm-release", chart, uid: chart.adopted } as const] : []),
   ];
+}
+
+/** None where a patch or another manifest has left no checked Job, or no pod that uses the Secrets. */
+function signedOf({ signedSecrets, objectsIn }: AddonPlan): Proofs["signed"] {
+  const job = objectsIn("setup").find((object) => isJob(object) && !isUnchecked(object));
+  if (!signedSecrets || !job) return undefined;
+  const secrets = signedSecrets.names.map((name) => objectAt({ apiVersion: "v1", kind: "Secret", name }));
+  const isUsed = objectsIn("workloads").some((workload) => usedBy(workload, secrets).length > 0);
+  return isUsed ? { ...signedSecrets, job: refTo(job) } : undefined;
 }
 
 /** A hook may need the CRDs in `crds/`, and may have to run before those in the templates change. */

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { visit } from "../demo/visitor";
 import { startSandbox } from "../sandbox";
 import { hasReleases } from "../upstream";
+import { faultsOf } from "./commands";
 import {
   APP,
   CLUSTER,
@@ -133,6 +134,33 @@ describe.skipIf(!hasReleases)("HTTPS on Envoy Gateway", () => {
     expect((await inEdge("poddisruptionbudgets")).map(({ spec }) => spec.maxUnavailable)).toEqual([1, 1]);
     expect((await stack.outputs()).edge.addresses).toEqual([address]);
     expect(acme.orders()).toBe(orders);
+  });
+
+  test("Secrets that a cut-off certgen left with two CAs are named by status, and signed anew by up", async () => {
+    const namespace = "envoy-gateway-system";
+    const names = ["envoy-gateway", "envoy", "envoy-rate-limit"];
+    const secrets = () => Promise.all(names.map((name) => sandbox.get("secret", name, namespace)));
+    const cas = async () => new Set((await secrets()).map(({ data }) => data["ca.crt"]));
+    const kubectl = (...args) => sandbox.kubectl(["-n", namespace, ...args]);
+    // What the Job's second pod does, if its first has written only one Secret.
+    const [{ spec }] = await sandbox.list("jobs", namespace);
+    await kubectl("delete", "secret", "envoy", "envoy-rate-limit");
+    const secondPod = JSON.stringify({ apiVersion: "v1", spec: spec.template.spec });
+    await kubectl("run", "second", "--image=overridden", "--restart=Never", `--overrides=${secondPod}`);
+    await kubectl("wait", "pod/second", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=60s");
+    await kubectl("delete", "pod", "second");
+    expect((await cas()).size).toBe(2);
+    expect(await faultsOf(stack)).toEqual([expect.stringContaining("do not share one CA")]);
+
+    expect(succeeded(await stack.up()).output).toContain("signed anew");
+    expect((await cas()).size).toBe(1);
+    expect(await sandbox.list("jobs", namespace)).toHaveLength(1);
+    await expectSite(HOSTS, acme.root);
+    // A proxy that starts now must be trusted by the controller that was running all along.
+    const proxies = ["-l", "app.kubernetes.io/component=proxy"];
+    await kubectl("rollout", "restart", "deployment", ...proxies);
+    await kubectl("rollout", "status", "deployment", ...proxies, "--timeout=120s");
+    await expect.poll(() => faultsOf(stack), { timeout: 60_000 }).toEqual([]);
   });
 
   test("switching the edge's controller is refused with the two steps", async () => {

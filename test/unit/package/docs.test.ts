@@ -96,6 +96,7 @@ const WRITERS = {
   "cluster/grant/run-trial.ts": "Creates and deletes a pod",
   "cluster/objects/finalizers.ts": "Removes the finalizer",
   "cluster/objects/lending.ts": "webhooks, APIServices and custom resources [early]",
+  "cluster/objects/signed-secrets.ts": "a copy of Envoy Gateway's certgen Job",
   "cluster/site/bought-copy.ts": "Copies a [bought certificate]",
   "cluster/site/issue-certificate.ts": "Sets the condition `Issuing`",
   "cluster/site/served-site.ts": "Applies the Certificate of a site",
