@@ -55,7 +55,7 @@ function isOnlyBy(writer: string, secret: KubeObject): boolean {
 export async function signAnewIfBroken({ client, wait }: Session, signed: SignedByJob): Promise<void> {
   const copyRef = { ...signed.job, name: `${signed.job.name}-renew` };
   let isStarted = false;
-  await wait.until(`the Secrets of ${nameOf(signed.job)}`, async (): Promise<Verdict> => {
+  await wait.until("the set-up's Secrets", async (): Promise<Verdict> => {
     const copy = await client.get(copyRef);
     if (copy) {
       const verdict = about(nameOf(copy), await probeObject(client, copy));
@@ -71,7 +71,7 @@ export async function signAnewIfBroken({ client, wait }: Session, signed: Signed
     if (!job) return failed(`${nameOf(signed.job)} is gone`, "run pulumi up --refresh.");
     await client.create(copyOf(job, copyRef, signed.overwriteFlag));
     isStarted = true;
-    return progressing(`${verdict.detail}, so ${nameOf(copyRef)} signs them anew`);
+    return progressing(`${verdict.detail}, so a copy of that Job signs them anew`);
   });
 }
 
